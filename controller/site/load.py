@@ -1,0 +1,18 @@
+"""Read a site file."""
+
+import tomllib
+from pathlib import Path
+
+from controller.site.schema import Site
+
+EXAMPLES = Path(__file__).parent / "examples"
+
+
+def load_site(path: str | Path) -> Site:
+    path = Path(path)
+    document = tomllib.loads(path.read_text("utf-8-sig"))
+    settings = document["site"]
+    settings["state_dir"] = path.absolute().parent / settings.get("state_dir", "state")
+    if settings.get("policy", "").endswith(".onnx"):
+        settings["policy"] = str(path.absolute().parent / settings["policy"])
+    return Site.model_validate(document)

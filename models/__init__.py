@@ -1,0 +1,1 @@
+"""Log import, fitted plants, learners, evaluation, ONNX export and the shipped policies."""
