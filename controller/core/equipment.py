@@ -7,7 +7,7 @@ of one bank; timers belong to steps.
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +62,8 @@ class Equipment:
         lacks = np.array([self._lacks(self.banks[index], level, grid) for index, level in steps])
         valid = ~(reaches & lacks).any(axis=0)
 
+        self.grid, self.valid = grid, valid  # every combination of levels: equipment may be found at any
+        self.strides = np.array([math.prod(sizes[index + 1 :]) for index in range(len(sizes))])
         self.modes = grid[valid]  # [mode, bank]; mode 0 is everything off
         self.reaches = reaches[:, valid]  # [step, mode] the mode is at this step or above it
         self.lacks = lacks[:, valid]  # [step, mode] the mode does not give this step what it `needs`
@@ -76,6 +78,11 @@ class Equipment:
             highest = -(-grid[:, index] // len(self.banks[index].units))
             lacking |= highest < needed[bank.spread(level)[0]]
         return lacking
+
+    def per_step(self, setting: Callable[[Actuator], float]) -> Array:
+        """A setting of each step's actuator. Level 0 is never entered or left, so it gets 0."""
+        by_bank = np.array([setting(bank.actuator) for bank in self.banks], float)
+        return by_bank[self.step_bank] * (self.step_level > 0)
 
     def with_role(self, role: str) -> list[int]:
         return [index for index, bank in enumerate(self.banks) if bank.actuator.role == role]

@@ -32,5 +32,6 @@ class Snapshot(NamedTuple):
     minute_of_week: Array  # an integer, local time, from Monday 00:00
     day_of_year: Array  # local time, from 1
     running: Array  # [bank] the level that each bank is at
+    observed: bool = False  # `running` was read from the field, so a change may be only a moment old
     compressors: Array | None = None  # [bank] whether a setpoint-controlled bank's compressor is turning
     usable: Array | None = None  # [step] false for a level that is locked out or known not to work

@@ -1,0 +1,41 @@
+"""What a policy may look at, by name and in plain units. A policy file lists the ones that it takes."""
+
+import math
+
+from controller.core import Array, Namespace
+from controller.core.moist_air import dew_point
+from controller.core.rulebook import Memory, Rulebook
+from controller.core.snapshot import Snapshot
+from controller.core.timers import resting_s
+from controller.core.timetable import MINUTES_A_WEEK
+from controller.site.values import MINUTES_A_DAY
+
+
+def features(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) -> dict[str, Array]:
+    """A feature is NaN if a reading behind it is unknown."""
+    readings, minute = snapshot.readings, snapshot.minute_of_week
+    hour = minute % MINUTES_A_DAY / 60
+    season = 2 * math.pi * snapshot.day_of_year / 365
+    price = xp.asarray(book.price / book.price.mean())
+    named = {
+        **readings._asdict(),
+        "dew_point": dew_point(xp, readings.room_temperature, readings.room_humidity),
+        "outdoor_dew_point": dew_point(xp, readings.outdoor_temperature, readings.outdoor_humidity),
+        "hour": hour,
+        "hour_sin": xp.sin(2 * math.pi * hour / 24),
+        "hour_cos": xp.cos(2 * math.pi * hour / 24),
+        "weekend": (minute >= 5 * MINUTES_A_DAY) * 1.0,
+        "season_sin": xp.sin(season),
+        "season_cos": xp.cos(season),
+        "price": price[minute],
+        "price_in_2h": price[(minute + 120) % MINUTES_A_WEEK],
+    }
+    rest_s = resting_s(xp, book.timers, memory.timers)
+    for index, name in enumerate(book.equipment.names):
+        named[f"level:{name}"] = snapshot.running[index] * 1.0
+        named[f"resting_s:{name}"] = (rest_s * (book.equipment.step_bank == index)).max()
+    per_hour = memory.watch.trend * 3600
+    for index, row in enumerate(book.limits.rows):
+        named[f"demand:{row.name}"] = memory.watch.demand[index] * 1.0
+        named[f"trend:{row.name}"] = per_hour[index]
+    return named

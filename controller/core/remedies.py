@@ -1,0 +1,90 @@
+"""What helps against each kind of trouble, as a ladder: a rule climbs it one rung at a time."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from controller.core import Array
+from controller.core.equipment import Equipment
+
+
+class When(Enum):
+    ALWAYS = auto()
+    AIR_HELPS = auto()  # outdoor air would move the reading away from the limit
+    AIR_HARMS = auto()
+    ROOM_COOL = auto()
+
+
+@dataclass(frozen=True)
+class Rung:
+    met: Array  # [grid] the combinations of levels that satisfy it
+    banks: list[int]
+    when: When = When.ALWAYS
+
+
+class Remedies:
+    def __init__(self, equipment: Equipment, warmest_c: float) -> None:
+        self._equipment = equipment
+        # A setpoint at or above `warmest_c` does not cool until it is too late, so it counts as off.
+        too_high = [
+            sum(setpoint >= warmest_c for setpoint in bank.actuator.setpoints_c[1:-1])
+            for bank in equipment.banks
+        ]
+        self._effort = np.maximum(equipment.grid - too_high, 0)
+
+    def cool(self) -> list[Rung]:
+        return [*self._none("heating"), *self._blow(), *self._more("cooling")]
+
+    def warm(self) -> list[Rung]:
+        return [*self._none("cooling"), *self._none("blower", When.AIR_HARMS), *self._more("heating")]
+
+    def dry(self, closed_room: bool) -> list[Rung]:
+        first = [*self._none("humidifier"), *self._blow(), *self._more("dehumidifier")]
+        reheat = self._more("heating", When.ROOM_COOL)
+        if not closed_room:  # outdoor air brings more water than a coil removes, so cooling only raises %RH
+            return [*first, *self._none("cooling"), *reheat]
+        if self._equipment.with_role("dehumidifier"):
+            return [*first, *reheat]
+        return [*first, *reheat, *self._condense()]
+
+    def moisten(self) -> list[Rung]:
+        first = [*self._none("dehumidifier"), *self._none("blower", When.AIR_HARMS)]
+        return [*first, *self._more("humidifier"), *self._none("heating"), *self._none("cooling")]
+
+    def ventilate(self) -> list[Rung]:
+        return self._more("blower")
+
+    def clean(self) -> list[Rung]:
+        filtering = [
+            index
+            for index, bank in enumerate(self._equipment.banks)
+            if bank.actuator.filters and bank.actuator.role != "blower"
+        ]
+        return [*self._blow(), *self._rising(filtering)]
+
+    def _blow(self) -> list[Rung]:
+        return [*self._none("blower", When.AIR_HARMS), *self._more("blower", When.AIR_HELPS)]
+
+    def _condense(self) -> list[Rung]:
+        """Slow air makes a cold coil: cool as far as the lowest fan allows, and no further."""
+        equipment, grid = self._equipment, self._equipment.grid
+        cooling, fans = equipment.with_role("cooling"), equipment.with_role("fan")
+        cools = equipment.valid & self._effort[:, cooling].any(axis=1)
+        if not cools.any():
+            return []
+        airflow = grid[:, fans].sum(axis=1)
+        slow = airflow <= airflow[cools].min()
+        stages = self._rising(cooling)
+        return [Rung(rung.met & slow, cooling + fans) for rung in stages if (rung.met & slow & cools).any()]
+
+    def _none(self, role: str, when: When = When.ALWAYS) -> list[Rung]:
+        banks = self._equipment.with_role(role)
+        return [Rung(~self._effort[:, banks].any(axis=1), banks, when)] if banks else []
+
+    def _more(self, role: str, when: When = When.ALWAYS) -> list[Rung]:
+        return self._rising(self._equipment.with_role(role), when)
+
+    def _rising(self, banks: list[int], when: When = When.ALWAYS) -> list[Rung]:
+        total = self._effort[:, banks].sum(axis=1)
+        return [Rung(total >= steps, banks, when) for steps in range(1, total.max() + 1)]

@@ -1,0 +1,99 @@
+"""The supervisor. Each tick is `observe`, then the policy if it is due, then `supervise`.
+
+Every rule gives each mode a shortfall, 0 where the mode satisfies it. In order of priority, each keeps
+only the modes that fall least short. So a rule narrows as far as it can, and never leaves no mode.
+"""
+
+from typing import NamedTuple
+
+from controller.core import Array, Namespace
+from controller.core.rulebook import Memory, Rulebook
+from controller.core.snapshot import Snapshot
+from controller.core.timers import advance, resting_s
+from controller.core.trust import weigh
+from controller.core.watch import watch
+
+RULED_OUT = 2**30
+HOLD_WEIGHT = 32  # a held actuator moves only when moving the others will not do
+
+
+class Verdict(NamedTuple):
+    mode: Array
+    levels: Array  # [bank]
+    wanted: Array  # [bank] the proposal after the bench, holds and fallbacks have had their say
+    shortfalls: dict[str, Array]  # for each rule, [mode]
+
+
+def observe(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) -> Memory:
+    timers = advance(xp, book.timers, memory.timers, snapshot)
+    seen = watch(xp, book.limits, memory.watch, snapshot, snapshot.running @ book.equipment.strides)
+    avoidable = seen.outside & memory.been_inside & (seen.climbed < book.limits.rungs)
+    trust = weigh(
+        xp,
+        memory.trust,
+        snapshot.elapsed_s,
+        answerable=(snapshot.running == memory.chosen).all(),
+        starts=(timers.turning & ~memory.timers.turning) @ book.timers.compressor,
+        breach=avoidable.any(),
+    )
+    return Memory(timers, seen, trust, seen.known & (memory.been_inside | ~seen.outside), memory.chosen)
+
+
+def supervise(
+    xp: Namespace,
+    book: Rulebook,
+    memory: Memory,
+    snapshot: Snapshot,
+    proposed: Array,
+    by_rules: Array,
+    held: Array | None = None,
+) -> tuple[Memory, Verdict]:
+    """The policy `proposed` levels, and so did the `rules` policy. `held` is -1 for a bank with no hold."""
+    modes = xp.asarray(book.equipment.modes)
+    wanted = xp.where(memory.trust.benched_s > 0, by_rules, proposed)
+    imposed = blind = ~memory.watch.known @ book.limits.serves
+    if held is not None:
+        wanted, imposed = xp.where(held >= 0, held, wanted), blind | (held >= 0)
+    wanted = xp.where(blind, book.fallback, wanted)
+
+    shortfalls = _shortfalls(xp, book, memory, snapshot)
+    allowed = True
+    for shortfall in shortfalls.values():
+        left = xp.where(allowed, shortfall, RULED_OUT)
+        allowed = left == left.min()
+
+    # The nearest allowed mode: fewest level steps, then least power, then least change from what runs.
+    steps = xp.abs(modes - wanted) @ (1 + imposed * HOLD_WEIGHT)
+    change = xp.minimum(xp.abs(modes - snapshot.running).sum(axis=1), 15)
+    distance = (steps * len(modes) + book.power_rank) * 16 + change
+    mode = xp.where(allowed, distance, RULED_OUT).argmin()
+    levels = modes[mode]
+    return memory._replace(chosen=xp.where(imposed, -1, levels)), Verdict(mode, levels, wanted, shortfalls)
+
+
+def _shortfalls(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) -> dict[str, Array]:
+    """The rules, highest priority first. `needs` is not among them: a mode that breaks it does not exist."""
+    equipment, table, timers, seen = book.equipment, book.timers, memory.timers, memory.watch
+    rules = {"min_off": xp.sign(resting_s(xp, table, timers)) @ equipment.reaches}
+    if snapshot.usable is not None:
+        # Counting on a unit that will not start is worse than asking one to stop that will not.
+        rules["availability"] = (~snapshot.usable * xp.where(timers.entered, 1, 64)) @ equipment.stands_at
+    if table.run_on_s.any():
+        running_on = (timers.turning_s * ~timers.turning < table.run_on_s) * 1
+        rules["run_on"] = running_on @ equipment.lacks
+    if book.requirements.rows:
+        due = xp.asarray(book.requirements.due)[snapshot.minute_of_week]
+        rules["require"] = due @ book.requirements.shortfall
+
+    limits = book.limits
+    by_limit = xp.asarray(limits.shortfall)[limits.index, seen.air, seen.room_cool * 1, seen.demand]
+    rules |= {row.name: by_limit[index].astype(int) for index, row in enumerate(limits.rows)}
+
+    # These two spare the equipment, and give way to any limit.
+    if table.min_on_s.any():
+        too_soon = timers.entered & timers.turning & (timers.turning_s < table.min_on_s)
+        rules["min_on"] = (too_soon * 1) @ ~equipment.reaches
+    if table.write_every_s.any():
+        moves = timers.entered[:, None] != equipment.reaches
+        rules["write_every"] = ((timers.moved_s < table.write_every_s) * 1) @ moves
+    return rules

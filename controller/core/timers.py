@@ -1,0 +1,66 @@
+"""The equipment's timers. They follow what runs, never what was asked for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from controller.core import Array, Namespace
+from controller.core.equipment import Equipment
+from controller.core.snapshot import Snapshot
+
+LONG_AGO_S = 30 * 86400.0
+
+
+class Timers(NamedTuple):
+    """Each field has an entry for each step."""
+
+    entered: Array  # the bank is at this level or above
+    turning: Array  # the same, but for a bank on a setpoint: its compressor runs
+    turning_s: Array  # since `turning` last changed
+    started_s: Array  # since it last became true
+    moved_s: Array  # since the step's bank last changed level
+
+
+class TimerTable:
+    def __init__(self, equipment: Equipment) -> None:
+        self.equipment = equipment
+        self.min_off_s = equipment.per_step(lambda unit: unit.min_off)
+        self.min_on_s = equipment.per_step(lambda unit: unit.min_on)
+        self.run_on_s = equipment.per_step(lambda unit: unit.run_on)
+        self.write_every_s = equipment.per_step(lambda unit: unit.write_every_s)
+        self.start_gap_s = equipment.per_step(lambda unit: 3600 / (unit.starts_per_hour or np.inf))
+        self.on_setpoint = equipment.per_step(lambda unit: bool(unit.setpoints)) > 0
+        self.compressor = equipment.per_step(lambda unit: unit.role == "cooling" and not unit.setpoints)
+        self.same_bank = equipment.step_bank[:, None] == equipment.step_bank
+
+
+def first_timers(table: TimerTable, rested: bool) -> Timers:
+    off = table.equipment.step_level == 0
+    age = np.full(len(off), LONG_AGO_S if rested else 0.0)
+    return Timers(off, off, age, np.full(len(off), LONG_AGO_S), np.full(len(off), LONG_AGO_S))
+
+
+def advance(xp: Namespace, table: TimerTable, last: Timers, snapshot: Snapshot) -> Timers:
+    equipment, dt = table.equipment, snapshot.elapsed_s
+    turning = entered = snapshot.running[equipment.step_bank] >= equipment.step_level
+    if snapshot.compressors is not None:
+        turning = xp.where(table.on_setpoint, snapshot.compressors[equipment.step_bank], entered)
+    # Our own change was made at the last tick. One that is read from the field may have happened just now.
+    age_s = 0.0 if snapshot.observed else dt
+    changed = turning != last.turning
+    moved_s = last.moved_s
+    if table.write_every_s.any():
+        moved_s = xp.where((entered != last.entered) @ table.same_bank, age_s, moved_s + dt)
+    return Timers(
+        entered,
+        turning,
+        xp.where(changed, age_s, last.turning_s + dt),
+        xp.where(changed & turning, age_s, last.started_s + dt),
+        moved_s,
+    )
+
+
+def resting_s(xp: Namespace, table: TimerTable, timers: Timers) -> Array:
+    """For each step, how long until it may be entered: `min_off`, and the starts allowed in an hour."""
+    left_s = xp.maximum(table.min_off_s - timers.turning_s, table.start_gap_s - timers.started_s)
+    return xp.maximum(left_s, 0.0) * ~(timers.turning | timers.entered)

@@ -1,0 +1,56 @@
+"""Asking the policy when a decision is due, with the `rules` policy standing by."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from controller.core import rules_policy
+from controller.core.features import features
+from controller.core.rulebook import Memory, Rulebook
+from controller.core.snapshot import Snapshot
+from controller.decide.policy_file import InputUnknown, PolicyFailed, PolicyFile, find_policy
+from controller.errors import Refused
+
+
+class Proposer:
+    def __init__(self, book: Rulebook) -> None:
+        self._book = book
+        self.policy: PolicyFile | None = None
+        self.refusal: str | None = None  # why the site's policy file is not in use at all
+        if book.site.site.policy != "rules":
+            try:
+                self.policy = PolicyFile(find_policy(book.site.site.policy), book)
+            except Refused as refusal:
+                self.refusal = str(refusal)
+        self.by_rules = self.levels = book.equipment.modes[0]
+        self.failure: PolicyFailed | None = None
+        self._until_due_s = 0.0
+
+    def tick(self, memory: Memory, snapshot: Snapshot) -> bool:
+        """Bring the standing proposals up to date, and say whether a decision was made."""
+        self._until_due_s -= snapshot.elapsed_s
+        due = self._until_due_s <= 1e-6
+        if due:
+            period_s = self._book.site.site.decide_every
+            self._until_due_s = period_s - (max(0.0, -self._until_due_s) % period_s)
+            self.by_rules = self.levels = rules_policy.propose(np, self._book, snapshot)
+        # A reading that was only late should not cost the policy a whole interval.
+        if self.policy and (due or isinstance(self.failure, InputUnknown)):
+            try:
+                self.levels = self.policy.propose(features(np, self._book, memory, snapshot))
+            except PolicyFailed as failure:
+                self.failure = failure
+            else:
+                self.failure, due = None, True
+        return bool(due)
+
+    @property
+    def trouble(self) -> str | None:
+        if self.refusal:
+            return f"The policy is refused, so the rules control: {self.refusal}."
+        return f"The rules stand in for the policy: {self.failure}." if self.failure else None
+
+
+def check_names(book: Rulebook, levels: Mapping[str, object]) -> None:
+    if strangers := levels.keys() - book.site.actuators.keys() - {*book.equipment.names}:
+        raise Refused(f"no actuator is named {min(strangers)!r}; there are {', '.join(book.site.actuators)}")

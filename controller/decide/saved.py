@@ -1,0 +1,64 @@
+"""What a controller keeps across a restart. It is keyed by name, so it outlasts a change of the site file."""
+
+from typing import Literal, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat
+
+from controller.core.rulebook import Memory, Rulebook
+from controller.core.timers import Timers
+from controller.core.trust import Trust
+
+
+class SavedUnit(BaseModel):
+    """A unit of a group."""
+
+    level: int
+    run_s: NonNegativeFloat
+    resting_s: list[NonNegativeFloat]
+
+
+class Saved(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    version: Literal[1] = 1
+    timers: dict[str, tuple[bool, bool, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]]  # by step
+    demands: dict[str, tuple[int, NonNegativeFloat]]  # by limit: the rung, and the added hysteresis
+    trust: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, bool]
+    tripped: list[str]
+    units: dict[str, SavedUnit]
+
+
+Row = TypeVar("Row")
+
+
+def save_memory(book: Rulebook, memory: Memory, tripped: list[str], units: dict[str, SavedUnit]) -> Saved:
+    timers = zip(*(column.tolist() for column in memory.timers), strict=True)
+    demands = zip(memory.watch.demand.tolist(), memory.watch.wary.tolist(), strict=True)
+    return Saved(
+        timers=dict(zip(_step_names(book), timers, strict=True)),
+        demands=dict(zip((row.name for row in book.limits.rows), demands, strict=True)),
+        trust=tuple(value.item() for value in memory.trust),
+        tripped=tripped,
+        units=units,
+    )
+
+
+def restore_memory(book: Rulebook, saved: Saved) -> Memory:
+    """A step that was not saved waits out its `min_off`."""
+    fresh = book.first_memory(rested=False)
+    unsaved = save_memory(book, fresh, [], {})
+    timers = Timers(*map(np.array, zip(*_merged(unsaved.timers, saved.timers), strict=True)))
+    demand, wary = map(np.array, zip(*_merged(unsaved.demands, saved.demands), strict=True))
+    watch = fresh.watch._replace(demand=demand.clip(0, book.limits.rungs), wary=wary)
+    return fresh._replace(timers=timers, watch=watch, trust=Trust(*(np.array(v)[()] for v in saved.trust)))
+
+
+def _merged(defaults: dict[str, Row], saved: dict[str, Row]) -> list[Row]:
+    return [saved.get(name, default) for name, default in defaults.items()]
+
+
+def _step_names(book: Rulebook) -> list[str]:
+    equipment = book.equipment
+    steps = zip(equipment.step_bank, equipment.step_level, strict=True)
+    return [f"{equipment.names[bank]}={level}" for bank, level in steps]
