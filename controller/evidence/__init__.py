@@ -1,0 +1,1 @@
+"""Evidence for switching over: what the journal shows, and the saving that it can support."""

@@ -1,0 +1,78 @@
+"""What the journal is told, and what it gives back. Stored times are seconds since 1970, UTC."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from controller.decide.decision import Decision
+
+InCharge = Literal["daemon", "legacy", "interlock"]  # "legacy" is whatever controls the room when we do not
+Severity = Literal["warning", "critical"]
+
+
+class Alarm(BaseModel, frozen=True):
+    key: str  # stays the same while the alarm lasts
+    severity: Severity
+    cause: str
+    start: datetime
+    end: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Tick:
+    """One tick of the daemon, as the journal and the live views take it."""
+
+    at: datetime
+    decision: "Decision"
+    in_charge: InCharge
+    readings: Mapping[str, Any]  # as given to `Controller.step`
+    running: Mapping[str, int | None]  # observed
+    compressors: Mapping[str, bool | None] = field(default_factory=dict)
+    problems: Mapping[str, str] = field(default_factory=dict)  # why a sensor's reading is unknown
+    alarms: Mapping[str, Alarm] = field(default_factory=dict)  # all that are active, by key
+
+    # Only the live views show the rest.
+    why: str = ""  # a sentence on who is in charge
+    ages_s: Mapping[str, float | None] = field(default_factory=dict)  # since each sensor's last good reading
+    hold: Mapping[str, int] = field(default_factory=dict)
+    hold_left_s: float | None = None
+    locked: Mapping[str, str] = field(default_factory=dict)  # the reason for each unit that is locked out
+    resting_s: Callable[[str, int], float] = lambda unit, level: 0.0  # `Controller.resting_s`
+
+
+class Decided(NamedTuple):
+    """A decision of the policy, or a later change in what came of it."""
+
+    at: float
+    asked: bool  # the policy was asked at this moment
+    in_charge: InCharge
+    source: str
+    readings: dict[str, float | None]
+    problems: dict[str, str]
+    running: dict[str, int | None]
+    proposed: dict[str, int]
+    result: dict[str, int]
+    reasons: list[tuple[str, str]]  # rule, sentence
+    conflicts: list[tuple[str, str]]
+
+
+class Event(NamedTuple):
+    at: float
+    kind: str
+    detail: dict[str, Any]
+
+
+class Step(BaseModel):
+    step: str
+    passed: bool | None  # None if it was skipped
+    detail: str = ""
+
+
+class Commissioning(BaseModel):
+    at: datetime
+    passed: bool
+    steps: list[Step]
