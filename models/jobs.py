@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,7 +32,10 @@ def run_jobs(
     out again. `workers` is by default one for each core; `scheduler` is the address of a Dask cluster.
     """
     paths = [keep_in / f"{joblib.hash((work, job))}.joblib" for job in jobs] if keep_in else []
-    results = {place: joblib.load(path) for place, path in enumerate(paths) if path.exists()}
+    results: dict[int, Result] = {}
+    for place, path in enumerate(paths):
+        with suppress(Exception):  # missing, damaged or from another release: it is worked out again
+            results[place] = joblib.load(path)
     left = [place for place in range(len(jobs)) if place not in results]
     if left:
         with _backend(workers, scheduler), _bar(title, len(results), len(jobs)) as advance:

@@ -1,6 +1,7 @@
-"""Deep Q-learning (Mnih et al. 2015), with Double (van Hasselt et al. 2016) and Dueling (Wang et al. 2016)."""
+"""Deep Q-learning (Mnih et al. 2015); Double (van Hasselt et al. 2016); Dueling (Wang et al. 2016)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,14 +10,14 @@ import optax
 
 from controller.core import Array
 from models.learners.environment import Environment, Episodes, play
-from models.learners.network import Layers, adam, forward, new_layers, of_action
+from models.learners.network import Layers, adam, descend, forward, new_layers, of_action
 from models.learners.replay import Replay, Transitions, empty_replay, remember, sample, transitions
 
 
 class State(NamedTuple):
     online: Layers
     target: Layers
-    optimiser: Any
+    moments: Any
     replay: Replay
 
 
@@ -40,9 +41,8 @@ class DQN:
 
     def start(self, environment: Environment, key: Array) -> State:
         layers = new_layers(key, [environment.inputs, *self.hidden, environment.actions + self.dueling])
-        optimiser = adam(self.learning_rate, self.most_gradient).init(layers)
         replay = empty_replay(self.capacity, environment.horizon * self.copies, environment.inputs)
-        return State(layers, layers, optimiser, replay)
+        return State(layers, layers, self._adam.init(layers), replay)
 
     def improve(
         self, environment: Environment, state: State, key: Array, spent: Array
@@ -55,21 +55,20 @@ class DQN:
         played = play(environment, self.policy(state), 1e30 * forced, play_key)
         replay = remember(state.replay, transitions(played, self.discount, self.n_step, environment.ends))
 
-        def update(carry: tuple[Layers, Any], batch: Transitions) -> tuple[tuple[Layers, Any], None]:
-            online, optimiser = carry
-            gradient = jax.grad(self._loss)(online, state.target, batch)
-            change, optimiser = adam(self.learning_rate, self.most_gradient).update(gradient, optimiser)
-            return (optax.apply_updates(online, change), optimiser), None
-
         steps = played.action.size
         batches = sample(replay, sample_key, (max(1, steps // self.update_every), self.batch))
-        (online, optimiser), _ = jax.lax.scan(update, (state.online, state.optimiser), batches)
+        loss = partial(self._loss, state.target)
+        online, moments = descend(self._adam, loss, state.online, state.moments, batches)
         due = replay.seen % self.target_every < steps
         target = jax.tree.map(lambda new, old: jnp.where(due, new, old), online, state.target)
-        return State(online, target, optimiser, replay), played
+        return State(online, target, moments, replay), played
 
     def policy(self, state: State) -> Layers:
         return self._q_network(state.online)
+
+    @property
+    def _adam(self) -> optax.GradientTransformation:
+        return adam(self.learning_rate, self.most_gradient)
 
     def _q_network(self, layers: Layers) -> Layers:
         """Q = V + A − mean(A) is linear in the last layer, so a dueling head folds into a plain one."""
@@ -78,7 +77,7 @@ class DQN:
         weights, biases = (p[..., :1] + p[..., 1:] - p[..., 1:].mean(-1, keepdims=True) for p in layers[-1])
         return [*layers[:-1], (weights, biases)]
 
-    def _loss(self, online: Layers, target: Layers, batch: Transitions) -> Array:
+    def _loss(self, target: Layers, online: Layers, batch: Transitions) -> Array:
         online = self._q_network(online)
         later = forward(self._q_network(target), batch.after)
         best = of_action(later, forward(online, batch.after).argmax(-1)) if self.double else later.max(-1)

@@ -1,8 +1,8 @@
-"""The one kind of network that every learner uses: dense layers with ReLU between them."""
+"""The one kind of network that every learner uses, dense layers with ReLU, and how it is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,8 @@ import optax
 from controller.core import Array
 
 Layers: TypeAlias = list[tuple[Array, Array]]  # weights [in, out] and biases [out]
+Weights = TypeVar("Weights")
+Batch = TypeVar("Batch")
 
 
 def new_layers(key: Array, sizes: Sequence[int], last_gain: float = 1.0) -> Layers:
@@ -39,3 +41,28 @@ def of_action(scores: Array, action: Array) -> Array:
 
 def adam(learning_rate: float, most_gradient: float) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(most_gradient), optax.adam(learning_rate))
+
+
+def descend(
+    optimiser: optax.GradientTransformation,
+    loss: Callable[[Weights, Batch], Array],
+    weights: Weights,
+    moments: Any,
+    batches: Batch,
+) -> tuple[Weights, Any]:
+    """One step down the loss for each batch along the first axis."""
+
+    def step(carry: tuple[Weights, Any], batch: Batch) -> tuple[tuple[Weights, Any], None]:
+        weights, moments = carry
+        change, moments = optimiser.update(jax.grad(loss)(weights, batch), moments)
+        return (optax.apply_updates(weights, change), moments), None
+
+    return jax.lax.scan(step, (weights, moments), batches)[0]
+
+
+def shuffled(key: Array, rows: Batch, passes: int, batch: int) -> Batch:
+    """Batches that go through the rows several times, each time in a new order."""
+    count = len(jax.tree.leaves(rows)[0])
+    batch = min(batch, count)
+    orders = jax.random.uniform(key, (passes, count)).argsort()[:, : count - count % batch]
+    return cast(Batch, jax.tree.map(lambda part: part[orders.reshape(-1, batch)], rows))
