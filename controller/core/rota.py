@@ -25,6 +25,13 @@ class Rota:
                 for level, left_s in enumerate(self.resting_s[unit])
             ]
 
+    def doubt(self, units: Collection[str]) -> None:
+        for unit in self.levels.keys() & units:
+            levels = range(self.bank.actuator.level_count)
+            self.resting_s[unit] = [
+                self.bank.actuator.min_off * (level > self.levels[unit]) for level in levels
+            ]
+
     def reach(self, locked: Collection[str], broken: Mapping[str, Collection[int]]) -> dict[str, range]:
         """The levels that each unit can take now."""
         reach = {}

@@ -49,51 +49,70 @@ def supervise(
     held: Array | None = None,
 ) -> tuple[Memory, Verdict]:
     """The policy `proposed` levels, and so did the `rules` policy. `held` is -1 for a bank with no hold."""
-    modes = xp.asarray(book.equipment.modes)
     wanted = xp.where(memory.trust.benched_s > 0, by_rules, proposed)
     imposed = blind = ~memory.watch.known @ book.limits.serves
     if held is not None:
         wanted, imposed = xp.where(held >= 0, held, wanted), blind | (held >= 0)
     wanted = xp.where(blind, book.fallback, wanted)
+    rules = _equipment_rules(xp, book, memory, snapshot) | _limit_rules(xp, book, memory)
+    verdict = _choose(xp, book, snapshot, rules | _sparing_rules(book, memory), wanted, imposed)
+    return memory._replace(chosen=xp.where(imposed, -1, verdict.levels)), verdict
 
-    shortfalls = _shortfalls(xp, book, memory, snapshot)
+
+def guard_equipment(
+    xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot, held: Array
+) -> Verdict:
+    """For commissioning and handing back, when the room is someone else's: only the equipment's rules."""
+    wanted = xp.where(held >= 0, held, snapshot.running)
+    return _choose(xp, book, snapshot, _equipment_rules(xp, book, memory, snapshot), wanted, held >= 0)
+
+
+def _choose(
+    xp: Namespace, book: Rulebook, snapshot: Snapshot, rules: dict[str, Array], wanted: Array, imposed: Array
+) -> Verdict:
+    """Narrow by each rule in turn, then take the mode with fewest level steps, least power, least change."""
     allowed = True
-    for shortfall in shortfalls.values():
+    for shortfall in rules.values():
         left = xp.where(allowed, shortfall, RULED_OUT)
         allowed = left == left.min()
-
-    # The nearest allowed mode: fewest level steps, then least power, then least change from what runs.
+    modes = xp.asarray(book.equipment.modes)
     steps = xp.abs(modes - wanted) @ (1 + imposed * HOLD_WEIGHT)
     change = xp.minimum(xp.abs(modes - snapshot.running).sum(axis=1), 15)
     distance = (steps * len(modes) + book.power_rank) * 16 + change
     mode = xp.where(allowed, distance, RULED_OUT).argmin()
-    levels = modes[mode]
-    return memory._replace(chosen=xp.where(imposed, -1, levels)), Verdict(mode, levels, wanted, shortfalls)
+    return Verdict(mode, modes[mode], wanted, rules)
 
 
-def _shortfalls(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) -> dict[str, Array]:
-    """The rules, highest priority first. `needs` is not among them: a mode that breaks it does not exist."""
-    equipment, table, timers, seen = book.equipment, book.timers, memory.timers, memory.watch
+def _equipment_rules(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) -> dict[str, Array]:
+    """`needs` is not among them: a mode that breaks it does not exist."""
+    equipment, table, timers = book.equipment, book.timers, memory.timers
     rules = {"min_off": xp.sign(resting_s(xp, table, timers)) @ equipment.reaches}
     if snapshot.usable is not None:
         # Counting on a unit that will not start is worse than asking one to stop that will not.
         rules["availability"] = (~snapshot.usable * xp.where(timers.entered, 1, 64)) @ equipment.stands_at
     if table.run_on_s.any():
-        running_on = (timers.turning_s * ~timers.turning < table.run_on_s) * 1
-        rules["run_on"] = running_on @ equipment.lacks
+        running_on = timers.turning_s * ~timers.turning < table.run_on_s
+        rules["run_on"] = (running_on * 1) @ equipment.lacks
     if book.requirements.rows:
         due = xp.asarray(book.requirements.due)[snapshot.minute_of_week]
         rules["require"] = due @ book.requirements.shortfall
+    return rules
 
-    limits = book.limits
-    by_limit = xp.asarray(limits.shortfall)[limits.index, seen.air, seen.room_cool * 1, seen.demand]
-    rules |= {row.name: by_limit[index].astype(int) for index, row in enumerate(limits.rows)}
 
-    # These two spare the equipment, and give way to any limit.
+def _limit_rules(xp: Namespace, book: Rulebook, memory: Memory) -> dict[str, Array]:
+    limits, seen = book.limits, memory.watch
+    unmet = xp.asarray(limits.shortfall)[limits.index, seen.air, seen.room_cool * 1, seen.demand].astype(int)
+    return {row.name: unmet[index] for index, row in enumerate(limits.rows)}
+
+
+def _sparing_rules(book: Rulebook, memory: Memory) -> dict[str, Array]:
+    """These spare the equipment, and give way to any limit."""
+    reaches, table, timers = book.equipment.reaches, book.timers, memory.timers
+    rules = {}
     if table.min_on_s.any():
         too_soon = timers.entered & timers.turning & (timers.turning_s < table.min_on_s)
-        rules["min_on"] = (too_soon * 1) @ ~equipment.reaches
+        rules["min_on"] = (too_soon * 1) @ ~reaches
     if table.write_every_s.any():
-        moves = timers.entered[:, None] != equipment.reaches
-        rules["write_every"] = ((timers.moved_s < table.write_every_s) * 1) @ moves
+        too_soon = timers.moved_s < table.write_every_s
+        rules["write_every"] = (too_soon * 1) @ (timers.entered[:, None] != reaches)
     return rules

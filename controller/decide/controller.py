@@ -11,7 +11,7 @@ from controller.core import Array
 from controller.core.rota import Rota
 from controller.core.rulebook import Rulebook
 from controller.core.snapshot import Snapshot
-from controller.core.supervisor import observe, supervise
+from controller.core.supervisor import guard_equipment, observe, supervise
 from controller.core.timers import resting_s
 from controller.decide.decision import Decision
 from controller.decide.interlocks import Interlocks
@@ -66,6 +66,7 @@ class Controller:
         locked: Collection[str] = (),
         broken: Mapping[str, Collection[int]] | None = None,
         elapsed_s: float | None = None,
+        equipment_only: bool = False,
     ) -> Decision:
         """Run one tick.
 
@@ -73,6 +74,7 @@ class Controller:
         cannot be seen, and is left alone. `propose` stands in for the policy, and `hold` for some of its
         levels. `compressors`: whether each unit on a setpoint is running. `locked` units are left as they
         are, and `broken` levels are avoided. `elapsed_s` replaces the difference between calls' `now`.
+        With `equipment_only`, `hold` is laid over what runs, and neither the policy nor a limit has a say.
         """
         book, equipment = self.book, self.book.equipment
         elapsed_s = self._elapse(now, elapsed_s)
@@ -92,16 +94,19 @@ class Controller:
             usable=self._usable(locked, broken or {}, reach) if locked or broken or reach else None,
         )
         self._interlocks.observe(readings)
-        tripped, unreadable = sorted(self._interlocks.tripped), sorted(self._interlocks.unreadable)
+        tripped, unreadable = self.latched, sorted(self._interlocks.unreadable)
         in_control = not tripped and not unreadable
 
         memory = observe(np, book, self._memory, snapshot)
         decided = self._proposer.tick(memory, snapshot)
         proposed, trouble = self._proposal(propose)
         held = self._held(hold) if hold else None
-        memory, verdict = supervise(np, book, memory, snapshot, proposed, self._proposer.by_rules, held)
+        if equipment_only:
+            verdict = guard_equipment(np, book, memory, snapshot, self._held(hold or {}))
+        else:
+            memory, verdict = supervise(np, book, memory, snapshot, proposed, self._proposer.by_rules, held)
         from_rules = bool(trouble) or (propose is None and not self._proposer.policy)
-        if from_rules or not in_control:
+        if from_rules or equipment_only or not in_control:
             memory = memory._replace(
                 chosen=np.full_like(memory.chosen, -1)
             )  # no policy answers for this tick
@@ -115,6 +120,19 @@ class Controller:
         )
         grounds = Grounds(book, memory, snapshot, verdict, proposed, held, trouble, tripped, unreadable)
         return Decision(dict(self._levels), wish, in_control, decided, source, grounds)
+
+    @property
+    def latched(self) -> list[str]:
+        return sorted(self._interlocks.tripped)
+
+    def doubt(self, units: Collection[str]) -> None:
+        """These actuators may have run and stopped unseen: each level that they are not at rests anew."""
+        equipment, timers = self.book.equipment, self._memory.timers
+        lone = np.array([name in units for name in equipment.names])[equipment.step_bank]
+        timers = timers._replace(turning_s=np.where(lone & ~timers.turning, 0.0, timers.turning_s))
+        self._memory = self._memory._replace(timers=timers)
+        for rota in self._rotas.values():
+            rota.doubt(units)
 
     def resume(self) -> None:
         """Let go of latched interlocks. One that is still true trips again at the next tick."""
@@ -134,7 +152,7 @@ class Controller:
             for rota in self._rotas.values()
             for unit, level in rota.levels.items()
         }
-        return save_memory(self.book, self._memory, sorted(self._interlocks.tripped), units)
+        return save_memory(self.book, self._memory, self.latched, units)
 
     def restore(self, saved: Saved) -> None:
         """Take up saved timers and latches. Time counts again from the next tick's `elapsed_s`."""

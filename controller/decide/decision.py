@@ -17,6 +17,11 @@ class Decision:
     source: Literal["policy", "rules", "hold"]  # whose wish the supervisor started from
     grounds: Grounds = field(repr=False, compare=False)
 
+    @property
+    def blind(self) -> bool:
+        """Some limit has no reading."""
+        return not self.grounds.memory.watch.known.all()
+
     @cached_property
     def overrides(self) -> list[Reason]:
         """Each rule that moved the result away from the proposal, with its sentence."""

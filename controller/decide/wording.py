@@ -87,7 +87,8 @@ def _breaches(grounds: Grounds) -> Iterator[tuple[str, Concern]]:
     limits, watch = grounds.book.limits, grounds.memory.watch
     for index in np.flatnonzero(watch.outside).tolist():
         row = limits.rows[index]
-        shortfall = grounds.verdict.shortfalls[row.name][grounds.verdict.mode]
+        asked = limits.shortfall[index, watch.air[index], int(watch.room_cool), watch.demand[index]]
+        shortfall = asked[grounds.verdict.mode]
         spent = watch.climbed[index] == len(row.ladder) or (
             watch.demand[index] == len(row.ladder) and shortfall
         )
