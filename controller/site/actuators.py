@@ -1,8 +1,11 @@
 """Actuators, and what the site requires of them."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from controller.site.points import Contact, Feedback, Write
+from controller.site.units import unit_named
 from controller.site.values import Seconds, Table, Weekly
 
 Role = Literal["cooling", "heating", "humidifier", "dehumidifier", "fan", "blower"]
@@ -30,6 +33,13 @@ class Actuator(Table):
     settle: Seconds = 0.0
     refresh: Seconds | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _setpoints_are_the_values(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("setpoints") and isinstance(given.get("write"), dict):
+            return given | {"write": {"values": given["setpoints"]} | given["write"]}
+        return given
+
     @property
     def level_count(self) -> int:
         return len(self.setpoints or self.kw)
@@ -40,7 +50,8 @@ class Actuator(Table):
 
     @property
     def setpoints_c(self) -> tuple[float, ...]:
-        return self.setpoints
+        unit = unit_named(self.writes[0].unit)
+        return tuple(setpoint * unit.gain + unit.shift for setpoint in self.setpoints)
 
     @property
     def write_every_s(self) -> float:

@@ -8,9 +8,9 @@ from controller.site.schema import Site
 EXAMPLES = Path(__file__).parent / "examples"
 
 
-def load_site(path: str | Path) -> Site:
+def load_site(path: str | Path, text: str | None = None) -> Site:
     path = Path(path)
-    document = tomllib.loads(path.read_text("utf-8-sig"))
+    document = tomllib.loads(path.read_text("utf-8-sig") if text is None else text)
     settings = document["site"]
     settings["state_dir"] = path.absolute().parent / settings.get("state_dir", "state")
     if settings.get("policy", "").endswith(".onnx"):

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
+from controller.site.endpoints import Endpoint, endpoint_of
+from controller.site.units import unit_named
 from controller.site.values import Seconds, Table
 
 RegisterTable = Literal["coil", "discrete", "input", "holding"]
@@ -23,7 +25,7 @@ class Point(Table):
     count: int = 1
     stride: int | None = None
     scale_address: int | None = None  # a register that holds the power of ten
-    invalid: tuple[float, ...] = ()
+    invalid: tuple[int | float, ...] = ()
     topic: str | None = None
     json_path: str | tuple[str, ...] | None = Field(None, alias="json")
     scale: float = 1
@@ -31,6 +33,38 @@ class Point(Table):
     unit: str | None = None
     max_age: Seconds | None = None
     flat_for: Seconds | None = None
+    full_scale: float | None = None
+    sign_bit: int | None = None
+    timestamp: str | tuple[str, ...] | None = None
+
+    @property
+    def register_type(self) -> RegisterType:
+        return self.type or "uint16"
+
+    @property
+    def width(self) -> int:
+        """Registers in one value."""
+        return int(self.register_type[-2:]) // 16
+
+    @property
+    def addresses(self) -> range:
+        """The first address of each value."""
+        first, step = self.address or 0, self.stride or self.width
+        return range(first, first + step * self.count, step)
+
+    @property
+    def json_keys(self) -> tuple[str, ...]:
+        return tuple(self.json_path.split(".")) if isinstance(self.json_path, str) else self.json_path or ()
+
+    @property
+    def is_measurement(self) -> bool:
+        return type(self) is Point
+
+    @property
+    def conversion(self) -> tuple[float, float]:
+        """Gain and shift from a raw number. Only a sensor is converted: a level keeps its device's unit."""
+        unit = unit_named(self.unit if self.is_measurement else None)
+        return self.scale * unit.gain, self.offset * unit.gain + unit.shift
 
 
 class Output(Point):
@@ -68,6 +102,14 @@ class Device(Table):
     password: SecretStr | None = None
     ca_file: Path | None = None
     healthy: Contact | None = None
+    read_across: int = 0
+    most_registers: int = 125
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return endpoint_of(self.url)
 
 
 class Interlock(Contact):

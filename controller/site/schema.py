@@ -1,5 +1,6 @@
 """The site file's top level."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -66,3 +67,18 @@ class Site(Table):
     trial: Trial = Trial()
     metrics: Metrics | None = None
     publish: Publish | None = None
+
+    def points(self) -> Iterator[tuple[str, Point]]:
+        """Every point, with its key in the file. The points of a list share one key."""
+        tables: dict[str, object] = {f"sensors.{name}": given for name, given in self.sensors.items()}
+        tables |= {f"interlocks.{name}": given for name, given in self.interlocks.items()}
+        tables |= {f"devices.{name}.healthy": device.healthy for name, device in self.devices.items()}
+        for name, actuator in self.actuators.items():
+            keys = ("write", "feedback", "running", "available")
+            tables |= {f"actuators.{name}.{key}": getattr(actuator, key) for key in keys}
+        tables |= {"handover.remote": self.handover.remote, "handover.heartbeat": self.handover.heartbeat}
+        tables["alarms.output"] = self.alarms.output
+        for key, given in tables.items():
+            for point in given if isinstance(given, tuple) else [given]:
+                if isinstance(point, Point):
+                    yield key, point

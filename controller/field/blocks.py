@@ -1,0 +1,87 @@
+"""The plan of a poll: which requests fetch the site's registers, and where their words go in one image."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from controller.site.points import Device, Point
+
+MOST_BITS = 2000
+
+
+class Span(NamedTuple):
+    """Addresses that must come in one request, and the value that depends on them."""
+
+    start: int
+    end: int
+    value: int
+
+
+@dataclass
+class Block:
+    """One request."""
+
+    device: str
+    table: str
+    origin: int  # an address plus this is a place in the image
+    spans: list[Span]
+    start: int = field(init=False)
+    end: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.start, self.end = self.spans[0].start, max(span.end for span in self.spans)
+
+    def halves(self) -> list["Block"]:
+        """Smaller requests that would show which address a device objects to. No value is ever split."""
+        ranges = sorted({span[:2] for span in self.spans})
+        if len(ranges) == 1:
+            return []
+        cut = next(i for i, span in enumerate(self.spans) if span[:2] == ranges[len(ranges) // 2])
+        return [Block(self.device, self.table, self.origin, s) for s in (self.spans[:cut], self.spans[cut:])]
+
+
+class Plan:
+    def __init__(self, devices: Mapping[str, Device], values: Sequence[tuple[Point, int]]) -> None:
+        """`values` has a point and an address for each value to be read."""
+        wanted: dict[tuple[str, str], list[Span]] = {}
+        for index, (point, address) in enumerate(values):
+            spans = _spans(point, address, index, devices[point.device].most_registers)
+            wanted.setdefault((point.device, str(point.table)), []).extend(spans)
+
+        self.blocks: list[Block] = []
+        self.size = 0
+        self.word_at, self.exponent_at = [0] * len(values), [0] * len(values)
+        for (name, table), spans in wanted.items():
+            most = MOST_BITS if table in ("coil", "discrete") else devices[name].most_registers
+            for run in _runs(sorted(spans), devices[name].read_across, most):
+                block = Block(name, table, self.size - run[0].start, run)
+                self.blocks.append(block)
+                self.size += block.end - block.start
+                for start, end, index in run:
+                    point, address = values[index]
+                    if start <= address < end:
+                        self.word_at[index] = block.origin + address
+                    if point.scale_address is not None and start <= point.scale_address < end:
+                        self.exponent_at[index] = block.origin + point.scale_address
+
+
+def _spans(point: Point, address: int, index: int, most: int) -> list[Span]:
+    own, scale = Span(address, address + point.width, index), point.scale_address
+    if scale is None:
+        return [own]
+    # A scale can change between two requests, so it comes with its value wherever one request can hold both.
+    both = Span(min(own.start, scale), max(own.end, scale + 1), index)
+    return [both] if both.end - both.start <= most else [own, Span(scale, scale + 1, index)]
+
+
+def _runs(spans: list[Span], gap: int, most: int) -> list[list[Span]]:
+    runs: list[list[Span]] = []
+    end = 0
+    for span in spans:
+        if runs and span.start <= end + gap and span.end - runs[-1][0].start <= most:
+            runs[-1].append(span)
+            end = max(end, span.end)
+        else:
+            runs.append([span])
+            end = span.end
+    return runs

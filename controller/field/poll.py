@@ -1,0 +1,120 @@
+"""What one poll found, in the terms of the site file."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from controller.field.codec import decode, encode
+from controller.field.quality import Judged, state_of
+from controller.field.sources import Source
+from controller.site import Site
+from controller.site.actuators import Actuator
+
+FEEDBACK_SLACK = 0.2  # of the span of its values: further out than this is a fault code, not a level
+
+
+@dataclass(frozen=True)
+class Poll:
+    """`None` is unknown throughout."""
+
+    readings: dict[str, Any]  # sensors and interlocks, as `Controller.step` takes them
+    levels: dict[str, int | None]  # what each actuator is seen to do: its `feedback`, or else `commanded`
+    commanded: dict[str, int | None]  # the level nearest to what its outputs hold
+    astray: set[str]  # actuators whose outputs hold no level exactly
+    outputs: dict[str, tuple[float | None, ...]]  # a value for each of an actuator's writes
+    running: dict[str, bool | None]  # these two have the actuators that declare such a point
+    available: dict[str, bool | None]
+    remote: bool | None
+    alarm_output: bool | None
+    problems: dict[str, str]  # by point: why it is unknown, is an older value, or is suspect
+    alarms: dict[str, str]  # by a key that lasts as long as the fault
+    _ages_s: np.ndarray
+    _cells: dict[str, list[int]]
+
+    @cached_property
+    def ages(self) -> dict[str, float | None]:
+        """Seconds since each of `readings` was last good. A list is as old as its newest value."""
+        ages_s = self._ages_s.tolist()
+        newest = (ages_s[c[0]] if len(c) == 1 else min(ages_s[i] for i in c) for c in self._cells.values())
+        return {name: s if s < math.inf else None for name, s in zip(self._cells, newest, strict=True)}
+
+
+class Layout:
+    """Where each part of a `Poll` is among the cells."""
+
+    def __init__(self, site: Site, sources: Sequence[Source]) -> None:
+        self._site = site
+        self._points = {source.key: source.point for source in sources}
+        self._cells: dict[str, list[int]] = {}
+        place = {id(source.point): source.cells for source in sources}
+        for key, point in site.points():
+            if key in self._points:
+                self._cells.setdefault(key, []).extend(place[id(point)])
+        self._named = {name: self._cells[f"sensors.{name}"] for name in site.sensors}
+        self._first_cells = np.array([cells[0] for cells in self._named.values()], int)
+        self._lists = {n: c for n, c in self._named.items() if len(c) > 1 or n == "module_temperatures"}
+        self._contacts = {
+            name: key for name in site.interlocks if (key := f"interlocks.{name}") in self._cells
+        }
+        self._named |= {name: self._cells[key] for name, key in self._contacts.items()}
+        self._held_at = {name: _held_at(unit) for name, unit in site.actuators.items()}
+
+    def poll(self, judged: Judged) -> Poll:
+        cells = judged.values.astype(object)
+        cells[judged.values != judged.values] = None
+        values = cells.tolist()
+
+        def state(key: str) -> bool | None:
+            return state_of(self._points[key], values[self._cells[key][0]]) if key in self._cells else None
+
+        readings = dict(zip(self._site.sensors, cells[self._first_cells].tolist(), strict=True))
+        readings |= {name: [values[cell] for cell in each] for name, each in self._lists.items()}
+        readings |= {name: state(key) for name, key in self._contacts.items()}
+        remote, alarm = state("handover.remote"), state("alarms.output")
+        poll = Poll(
+            readings, {}, {}, set(), {}, {}, {}, remote, alarm, *judged[2:], judged.ages_s, self._named
+        )
+        for name, unit in self._site.actuators.items():
+            key, held_at = f"actuators.{name}", self._held_at[name]
+            found = tuple(values[cell] for cell in self._cells.get(f"{key}.write", ()))
+            poll.outputs[name] = found = found or (None,) * len(unit.writes)
+            level = held_at.index(found) if found in held_at else None
+            if level is None and None not in found:
+                level = _nearest(held_at, found)
+                poll.astray.add(name)
+            poll.commanded[name] = poll.levels[name] = level
+            if unit.feedback:
+                seen = values[self._cells[f"{key}.feedback"][0]]
+                poll.levels[name] = shown = _shown_level(unit.feedback.values, seen, level)
+                if shown is None and seen is not None:
+                    poll.problems[f"{key}.feedback"] = why = f"it reads {seen:g}, which is none of its levels"
+                    poll.alarms[f"point:{key}.feedback"] = f"{key}.feedback is unknown: {why}."
+            if unit.running:
+                poll.running[name] = state(f"{key}.running")
+            if unit.available:
+                poll.available[name] = state(f"{key}.available")
+        return poll
+
+
+def _held_at(unit: Actuator) -> list[tuple[Any, ...]]:
+    """What the outputs read back as at each level, after rounding."""
+    by_write = [[decode(write, encode(write, value)) for value in write.values] for write in unit.writes]
+    return list(zip(*by_write, strict=True))
+
+
+def _nearest(held_at: list[tuple[Any, ...]], found: tuple[Any, ...]) -> int:
+    """The last write counts most: a drive's control word says whether it runs, whatever its speed is set to."""
+    distances = [[abs(a - b) for a, b in zip(held, found, strict=True)][::-1] for held in held_at]
+    return distances.index(min(distances))
+
+
+def _shown_level(values: Sequence[float], seen: float | None, commanded: int | None) -> int | None:
+    """Levels that show the same value, as with a plain run contact, are told apart by what is commanded."""
+    slack = FEEDBACK_SLACK * (max(values) - min(values))
+    if seen is None or not min(values) - slack <= seen <= max(values) + slack:
+        return None
+    return min(range(len(values)), key=lambda level: (abs(values[level] - seen), level != commanded))

@@ -1,0 +1,160 @@
+"""Each value's age and quality: when it may be believed, and in words why not."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from controller.decide.readings import PLAUSIBLE
+from controller.field.sources import Source
+from controller.site.points import Contact
+
+SPIKES = {"°C": 5.0, "%": 15.0, "µg/m³": 100.0, "ppm": 500.0}  # a larger step is read a second time
+DUST_FULL_SCALE = 999.0  # where the common optical sensors stop
+ANYTHING = (-math.inf, math.inf)
+
+
+class Judged(NamedTuple):
+    values: np.ndarray  # NaN where unknown
+    ages_s: np.ndarray  # since the last good reading; infinite if there has been none
+    problems: dict[str, str]
+    alarms: dict[str, str]
+
+
+class Cells:
+    def __init__(self, sources: Sequence[Source], opened_at: float) -> None:
+        self.source_of = [source for source in sources for _ in source.cells]
+        self._opened_at = opened_at
+
+        def column(of: Callable[[Source], float | None], otherwise: float = math.inf) -> np.ndarray:
+            given = [otherwise if (value := of(source)) is None else value for source in sources]
+            return np.repeat(np.array(given, float), [len(source.cells) for source in sources])
+
+        self._max_age_s = column(lambda s: s.max_age_s)
+        self._low, self._high = (column(lambda s, end=end: _plausible(s)[end]) for end in (0, 1))  # type: ignore[misc]
+        self._spike = column(lambda s: SPIKES.get(s.standard_unit or ""))
+        self._flat_for_s = column(lambda s: s.point.flat_for)
+        self._full_scale = column(_full_scale)
+        self._healths = [
+            (source, [c for c, other in enumerate(self.source_of) if _vouches(source, other)])
+            for source in sources
+            if source.key.startswith("devices.")
+        ]
+
+        count = len(self.source_of)
+        self._value = np.full(count, math.nan)  # the last good one
+        self._seen_at, self._changed_at = np.full(count, -math.inf), np.full(count, opened_at)
+        self._void: dict[int, str] = {}  # the device itself says that it has no value, or gives nonsense
+
+    def spikes(self, values: np.ndarray) -> list[int]:
+        """Those of the first cells that would jump if they took these values."""
+        count = len(values)
+        steady = abs(values - self._value[:count]) <= self._spike[:count]
+        if steady.all():
+            return []
+        return list(np.flatnonzero(~steady & (values == values) & (self._spike[:count] < math.inf)).tolist())
+
+    def judge(
+        self, now: float, values: np.ndarray, at: np.ndarray, failed: dict[int, str], down: dict[str, str]
+    ) -> Judged:
+        """Take in `values`, measured `at` some time, or at NaN where nothing new has come."""
+        new = at >= self._seen_at
+        good = new & (values >= self._low) & (values <= self._high)
+        self._void = {cell: why for cell, why in self._void.items() if not new[cell]}
+        for cell in (new ^ good).nonzero()[0].tolist():
+            self._void[cell] = _nonsense(values[cell])
+        unhealthy = {}
+        for source, cells in self._healths:
+            if why := self._ill(source, now, values, good):
+                unhealthy[source.key.split(".")[1]] = why
+                self._void |= dict.fromkeys(cells, why)
+                good[cells] = False
+        np.copyto(self._changed_at, at, where=good & (values != self._value))
+        np.copyto(self._value, values, where=good)
+        np.copyto(self._seen_at, at, where=good)
+
+        ages_s = np.maximum(now - self._seen_at, 0.0)
+        known = (ages_s < self._max_age_s) | (good & (ages_s == 0))
+        if self._void:
+            known[list(self._void)] = False
+        judged = Judged(np.where(known, self._value, math.nan), ages_s, {}, {})
+        if failed or not known.all():
+            self._explain(judged, now, known, failed, unhealthy | down)
+        self._watch(judged, known)
+        return judged
+
+    def _ill(self, source: Source, now: float, values: np.ndarray, good: np.ndarray) -> str | None:
+        cell = source.cells[0]
+        recent = cell not in self._void and now - self._seen_at[cell] < source.max_age_s
+        value = values[cell] if good[cell] else self._value[cell] if recent else None
+        return {None: "its `healthy` point cannot be read", False: "it reports that it is not healthy"}.get(
+            state_of(source.point, value)
+        )
+
+    def _explain(
+        self, judged: Judged, now: float, known: np.ndarray, failed: dict[int, str], down: dict[str, str]
+    ) -> None:
+        lacking: dict[str, list[int]] = {}
+        for cell in sorted({*failed, *(~known).nonzero()[0].tolist()}):
+            lacking.setdefault(self.source_of[cell].name, []).append(cell)
+        for name, cells in lacking.items():
+            cell = next((cell for cell in cells if not known[cell]), cells[0])
+            source = self.source_of[cell]
+            point, told = source.point, self._void.get(cell)
+            why = down.get(point.device) or failed.get(cell) or told or _silence(source, judged.ages_s[cell])
+            if point.count > len(cells):
+                places = ", ".join(str(each - source.cells[0] + 1) for each in cells[:8])
+                why = f"value {places}{' and more' * (len(cells) > 8)} of {point.count}: {why}"
+            judged.problems[name] = why
+            # A topic that has had no time to speak is not yet a fault.
+            patience_s = min(source.max_age_s, 300.0) if source.stands else source.max_age_s
+            waiting = point.topic and not told and now - self._opened_at < patience_s
+            if known[cell] or waiting:
+                continue
+            if point.device in down:
+                judged.alarms[f"device:{point.device}"] = f"{point.device}: {down[point.device]}."
+            else:
+                judged.alarms[f"point:{name}"] = f"{name} is unknown: {why}."
+
+    def _watch(self, judged: Judged, known: np.ndarray) -> None:
+        """A frozen or pinned reading is still used: clean air and real smoke look just the same."""
+        flat = self._seen_at - self._changed_at >= self._flat_for_s
+        for cell in (known & (flat | (self._value >= self._full_scale))).nonzero()[0].tolist():
+            name, value = self.source_of[cell].name, self._value[cell]
+            if value >= self._full_scale[cell]:
+                kind, why = "full-scale", f"it reads {value:g}, its full scale: a failed sensor, or smoke"
+            else:
+                kind, why = "flat", f"it has read exactly {value:g} for longer than `flat_for`"
+            judged.problems.setdefault(name, why)
+            judged.alarms[f"{kind}:{name}"] = f"{name}: {why}."
+
+
+def state_of(point: object, value: float | None) -> bool | None:
+    """A yes-or-no point's meaning."""
+    return None if value is None else bool(value != 0) != (isinstance(point, Contact) and point.invert)
+
+
+def _plausible(source: Source) -> tuple[float, float]:
+    return PLAUSIBLE.get(source.name, ANYTHING) if source.point.is_measurement else ANYTHING
+
+
+def _full_scale(source: Source) -> float | None:
+    usual = DUST_FULL_SCALE if source.standard_unit == "µg/m³" else None
+    return usual if source.point.full_scale is None else source.point.full_scale
+
+
+def _vouches(health: Source, other: Source) -> bool:
+    return health.key == f"devices.{other.point.device}.healthy" and not other.key.startswith("devices.")
+
+
+def _nonsense(value: float) -> str:
+    if math.isnan(value):
+        return 'it gives a "no sensor" marker, or no number'
+    return f"it reads {value:g}, which cannot be true"
+
+
+def _silence(source: Source, age_s: float) -> str:
+    if age_s == math.inf:
+        return f"nothing has come on {source.point.topic} yet"
+    return f"nothing has come on {source.point.topic} within its `max_age` of {source.max_age_s:g} s"

@@ -1,0 +1,61 @@
+"""The points that a poll reads. Each value of each point has a place, a *cell*, in a few flat arrays."""
+
+import math
+from dataclasses import dataclass
+
+from controller.site import Site
+from controller.site.points import Point
+from controller.site.units import SENSOR_UNITS
+
+MODBUS_MAX_AGE_S, MQTT_MAX_AGE_S, LEAST_TICKS = 60.0, 300.0, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    key: str  # in the site file
+    point: Point
+    cells: range
+    max_age_s: float
+
+    @property
+    def name(self) -> str:
+        """A sensor or an interlock goes by its name, and the rest by their keys."""
+        table, rest = self.key.split(".", 1)
+        return rest if table in ("sensors", "interlocks") else self.key
+
+    @property
+    def standard_unit(self) -> str | None:
+        return SENSOR_UNITS.get(self.name) if self.point.is_measurement else None
+
+    @property
+    def stands(self) -> bool:
+        """It is sent only when it changes, as a last will is, so it never grows old."""
+        return self.max_age_s == math.inf
+
+
+def sources_of(site: Site, writable: bool) -> list[Source]:
+    """Modbus points first. A reader keeps off a bus that it needs only for outputs that MQTT reports."""
+    points = [(key, point) for key, point in site.points() if key != "handover.heartbeat"]
+    if not writable:
+        reported = [name for name, unit in site.actuators.items() if unit.feedback and unit.feedback.topic]
+        optional = {"handover.remote", *(f"actuators.{name}.write" for name in reported)}
+        optional |= {f"devices.{name}.healthy" for name in site.devices}
+        endpoints = {name: device.endpoint for name, device in site.devices.items()}
+        points = [(key, point) for key, point in points if key != "alarms.output"]
+        needed = {endpoints[point.device] for key, point in points if key not in optional}
+        points = [(key, point) for key, point in points if point.topic or endpoints[point.device] in needed]
+    sources, first = [], 0
+    for key, point in sorted(points, key=lambda pair: pair[1].topic is not None):
+        sources.append(Source(key, point, range(first, first + point.count), _max_age_s(site, key, point)))
+        first += point.count
+    return sources
+
+
+def _max_age_s(site: Site, key: str, point: Point) -> float:
+    health = key.startswith("devices.")
+    if point.max_age is not None:
+        return point.max_age
+    if point.topic:
+        return math.inf if health else max(MQTT_MAX_AGE_S, LEAST_TICKS * site.site.tick)
+    # A temperature moves slowly. A fire contact or an output counts only in the poll that read it.
+    return max(MODBUS_MAX_AGE_S, LEAST_TICKS * site.site.tick) if point.is_measurement or health else 0.0

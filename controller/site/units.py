@@ -1,0 +1,60 @@
+"""Units, and the sensors that the controller knows by name."""
+
+from typing import NamedTuple
+
+
+class Unit(NamedTuple):
+    """A reading times `gain`, plus `shift`, is in the `standard` unit."""
+
+    standard: str
+    gain: float = 1.0
+    shift: float = 0.0
+
+
+UNITS = {
+    "°C": Unit("°C"),
+    "°F": Unit("°C", 5 / 9, -160 / 9),
+    "K": Unit("°C", 1, -273.15),
+    "%": Unit("%"),
+    "fraction": Unit("%", 100),
+    "kW": Unit("kW"),
+    "W": Unit("kW", 0.001),
+    "MW": Unit("kW", 1000),
+    "µg/m³": Unit("µg/m³"),
+    "mg/m³": Unit("µg/m³", 1000),
+    "ppm": Unit("ppm"),
+}
+_SPELLINGS = {
+    "°C": ("c", "°c", "ºc", "℃", "degc", "celsius"),
+    "°F": ("f", "°f", "ºf", "℉", "degf", "fahrenheit"),
+    "K": ("k", "kelvin"),
+    "%": ("%rh", "rh", "percent"),
+    "kW": ("kw",),
+    "W": ("w",),
+    "µg/m³": ("ug/m3", "ug/m³", "µg/m3", "μg/m3", "μg/m³"),
+    "mg/m³": ("mg/m3",),
+    "ppm": ("ppm",),
+}
+_SPELT = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+
+SENSOR_UNITS = {
+    "room_temperature": "°C",
+    "room_humidity": "%",
+    "outdoor_temperature": "°C",
+    "outdoor_humidity": "%",
+    "module_temperatures": "°C",
+    "state_of_charge": "%",
+    "battery_power": "kW",
+    "hvac_power": "kW",
+    "pm25": "µg/m³",
+    "pm10": "µg/m³",
+    "co2": "ppm",
+    "outdoor_pm25": "µg/m³",
+    "outdoor_pm10": "µg/m³",
+}
+
+
+def unit_named(text: str | None) -> Unit:
+    """A unit that is not in the table is only a label, and converts nothing."""
+    name = (text or "").strip()
+    return UNITS.get(_SPELT.get(name.lower().replace(" ", ""), name), Unit(name))
