@@ -1,0 +1,54 @@
+"""Trend logs and journals, as `fit` takes them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from controller.errors import Refused
+from controller.site import Site
+from models.logs.gather import Paths, gather, listed, point_names, when
+from models.logs.runs import Run, lay_out, own_step_s
+from models.logs.sheet import counted
+
+OF_THE_ROOM = ("room_temperature", "room_humidity", "pm25", "pm10", "co2")
+
+
+@dataclass(frozen=True)
+class Log:
+    step_s: float
+    runs: tuple[Run, ...]  # in order of time
+    notes: tuple[str, ...]  # what was read, what was dropped, and why
+
+
+def read_log(site: Site, paths: Paths, step_s: float | None = None, needs: Collection[str] = ()) -> Log:
+    """On steps of whole minutes, by default the log's own. A log without one of `needs` is offered a mapping."""
+    expected = list(dict.fromkeys([*site.sensors, *site.actuators, *needs]))
+    points, notes = gather(site, paths, point_names(site), expected, needs)
+    leading = [name for name in OF_THE_ROOM if name in points] or list(points)
+    leading = [name for name in leading if name not in site.actuators]
+    files = ", ".join(map(str, listed(paths)))
+    if not leading:
+        raise Refused("\n".join([*notes, f"{files}: there is no sensor's reading. Export the sensors too."]))
+    step_s = step_s or own_step_s([one for name in leading for one in points[name]])
+    runs = lay_out(site, points, leading, step_s)
+    if not runs:
+        raise Refused(f"{files}: the log is too short, or too broken, for one step of {step_s / 60:g} min")
+
+    steps = sum(len(run.time_s) for run in runs)
+    for name in (*runs[0].readings, *runs[0].levels):
+        unknown = sum(np.isnan((run.readings | run.levels)[name]).sum() for run in runs) / steps
+        if unknown > 0.2:
+            notes.append(
+                f"{name} is unknown {unknown:.0%} of the time; if it is logged only on change, give its column "
+                "`on_change = true`"
+            )
+    if absent := [name for name in expected if name not in points]:
+        if "mean_module" in points and "module_temperatures" in absent:
+            absent.remove("module_temperatures")
+        notes += [f"not in the log: {', '.join(absent)}"] * bool(absent)
+    notes.append(
+        f"read {steps * step_s / 86400:.1f} days at {step_s / 60:g} min, from {when(site, runs[0].time_s[0])} "
+        f"to {when(site, runs[-1].time_s[-1])}, with {counted(len(runs) - 1, 'gap')}"
+    )
+    return Log(step_s, runs, tuple(notes))
