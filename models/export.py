@@ -56,7 +56,10 @@ def to_onnx(network: Network, book: Rulebook) -> bytes:
         [numpy_helper.from_array(np.asarray(value, np.float32), name) for name, value in constants.items()],
     )
     model = helper.make_model(
-        graph, producer_name="airwarden", ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)]
+        graph,
+        producer_name="airwarden",
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
     )
     card = Card(
         kind=book.site.site.kind,

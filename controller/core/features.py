@@ -21,6 +21,8 @@ def features(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Snapshot) 
         **readings._asdict(),
         "dew_point": dew_point(xp, readings.room_temperature, readings.room_humidity),
         "outdoor_dew_point": dew_point(xp, readings.outdoor_temperature, readings.outdoor_humidity),
+        "modules_over_air": readings.mean_module - readings.room_temperature,
+        "battery_load": xp.abs(readings.battery_power),
         "hour": hour,
         "hour_sin": xp.sin(2 * math.pi * hour / 24),
         "hour_cos": xp.cos(2 * math.pi * hour / 24),

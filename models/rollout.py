@@ -1,0 +1,217 @@
+"""The closed loop, compiled: a plant behind the daemon's own supervisor, a minute to a tick.
+
+It does what `Controller.step` does while every reading is good and no one holds or locks a unit. It does not
+know which unit of a group runs, so it keeps `min_off` for the group's levels only.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from controller.core import Array, rules_policy
+from controller.core.features import features
+from controller.core.rulebook import Memory, Rulebook
+from controller.core.snapshot import Readings, Snapshot
+from controller.core.supervisor import observe, supervise
+from controller.decide.policy_file import RANGE_SLACK
+from models.export import Network
+from simulators.baselines import Baseline
+from simulators.plants import NOISES, STEP_S, Plant, Sizes, State
+from simulators.scoring import Judge, Score, Tally
+from simulators.weather import Weather
+
+
+class Minutes(NamedTuple):
+    """Everything that no controller can change. Each field has an entry for each minute, or is one minute."""
+
+    weather: Weather
+    noise: Array
+
+
+class Room(NamedTuple):
+    """A room that the supervisor has just looked at."""
+
+    state: State
+    sensed: Readings
+    running: Array
+    memory: Memory
+    now: Minutes
+
+
+class Proposal(NamedTuple):
+    levels: Array  # [bank]
+    from_rules: Array = False  # the `rules` policy stands in, and `levels` does not count
+
+
+Proposer: TypeAlias = Callable[[dict[str, Array]], Proposal]  # from the features
+
+
+class Rollout:
+    def __init__(self, plant: Plant) -> None:
+        self.plant, self.book, self.judge = plant, Rulebook(plant.site), Judge(plant)
+        self.period = max(1, round(plant.site.site.decide_every / STEP_S))  # minutes to a decision
+
+    def start(self, sizes: Sizes, now: Minutes) -> Room:
+        state = self.plant.first_state(jnp, sizes, now.weather)
+        memory = jax.tree.map(jnp.asarray, self.book.first_memory())
+        return self._look(sizes, state, jnp.zeros_like(state.working), memory, now, elapsed_s=0.0)
+
+    def features(self, room: Room) -> dict[str, Array]:
+        return features(jnp, self.book, room.memory, self._snapshot(room))
+
+    def carry_out(
+        self, sizes: Sizes, room: Room, tally: Tally, proposal: Proposal, coming: Minutes
+    ) -> tuple[Room, Tally]:
+        """One decision's worth of ticks. `coming` holds the minutes that follow `room.now`."""
+        plant, book = self.plant, self.book
+        by_rules = rules_policy.propose(jnp, book, self._snapshot(room))
+        proposed = jnp.where(proposal.from_rules, by_rules, proposal.levels)
+
+        def tick(carry: tuple[Room, Tally], then: Minutes) -> tuple[tuple[Room, Tally], None]:
+            room, tally = carry
+            memory, verdict = supervise(jnp, book, room.memory, self._snapshot(room), proposed, by_rules)
+            memory = memory._replace(chosen=jnp.where(proposal.from_rules, -1, memory.chosen))
+            state = plant.step(jnp, sizes, room.state, verdict.levels, *room.now)
+            true = plant.truth(jnp, sizes, state, room.now.weather)
+            overridden = (verdict.levels != proposed).any()
+            tally = self.judge.count(jnp, tally, state, true, room.now.weather, overridden)
+            return (self._look(sizes, state, verdict.levels, memory, then), tally), None
+
+        return jax.lax.scan(tick, (room, tally), coming)[0]
+
+    def by_network(self, network: Network) -> Proposer:
+        def propose(named: dict[str, Array]) -> Proposal:
+            inputs = jnp.asarray([named[name] for name in network.features])
+            far_outside = [
+                abs(named[name] - (low + high) / 2) > (0.5 + RANGE_SLACK) * (high - low)
+                for name, (low, high) in network.ranges.items()
+                if name in network.features
+            ]
+            levels = jnp.asarray(self.book.equipment.modes)[network.scores(jnp, inputs).argmax()]
+            return Proposal(levels, jnp.asarray(far_outside).any())
+
+        return propose
+
+    def by_rules(self, named: dict[str, Array]) -> Proposal:
+        return Proposal(self.book.equipment.modes[0], from_rules=True)
+
+    def everything_off(self, named: dict[str, Array]) -> Proposal:
+        return Proposal(self.book.equipment.modes[0])
+
+    def scores(
+        self,
+        controls: Sequence[Proposer | Baseline],
+        weather: Weather,
+        sizes: Sequence[Sizes] = (),
+        seed: int = 0,
+    ) -> list[list[Score]]:
+        """[control][sizes], each on the same weather and noise as `simulators.scoring.score` would use.
+
+        A baseline runs bare and a proposer behind the supervisor. Minutes after the last whole decision are
+        left out.
+        """
+        minutes = with_noise(weather, seed)
+        count = weather.minutes // self.period * self.period
+        ensemble = stacked(sizes or [self.plant.sizes])
+        proposers = [control for control in controls if not isinstance(control, Baseline)]
+
+        def supervised(minutes: Minutes, which: Array, sizes: Sizes) -> Tally:
+            def propose(named: dict[str, Array]) -> Proposal:
+                each = stacked([proposer(named) for proposer in proposers])
+                return Proposal(each.levels[which], each.from_rules[which])
+
+            return self._supervised(propose, sizes, minutes, count)
+
+        # The proposers share one compiled loop, since compiling takes longer than a year does.
+        loop = jax.jit(jax.vmap(supervised, (None, None, 0)))
+        scores = []
+        for control in controls:
+            if isinstance(control, Baseline):
+                bare = jax.jit(jax.vmap(self._bare, (None, 0, None, None)), static_argnums=(0, 3))
+                tallies = bare(control, ensemble, minutes, count)
+            else:
+                tallies = loop(minutes, proposers.index(control), ensemble)
+            each = zip(*map(np.asarray, tallies), strict=True)
+            scores.append([self.judge.score(Tally(*tally)) for tally in each])
+        return scores
+
+    def no_tally(self, last: Tally | None = None) -> Tally:
+        """Sums of nothing, going on from the `last` tally if there is one."""
+        first: Tally = jax.tree.map(jnp.asarray, self.judge.first_tally())
+        return first._replace(off_s=last.off_s) if last else first
+
+    def _supervised(self, propose: Proposer, sizes: Sizes, minutes: Minutes, count: int) -> Tally:
+        def decide(room: Room, tally: Tally, coming: Minutes) -> tuple[Room, Tally]:
+            return self.carry_out(sizes, room, tally, propose(self.features(room)), coming)
+
+        following = jax.tree.map(lambda field: jnp.roll(field, -1, axis=0)[:count], minutes)
+        return self._sum(decide, self.start(sizes, at(minutes, 0)), following)
+
+    def _bare(self, baseline: Baseline, sizes: Sizes, minutes: Minutes, count: int) -> Tally:
+        plant = self.plant
+
+        def tick(carry: tuple[Any, Tally], now: Minutes) -> tuple[tuple[Any, Tally], None]:
+            (state, latches), tally = carry
+            sensed = plant.sense(jnp, plant.truth(jnp, sizes, state, now.weather), now.noise)
+            latches, levels = baseline.step(jnp, latches, sensed, now.weather.minute_of_week)
+            state = plant.step(jnp, sizes, state, levels, *now)
+            true = plant.truth(jnp, sizes, state, now.weather)
+            return ((state, latches), self.judge.count(jnp, tally, state, true, now.weather)), None
+
+        def period(room: Any, tally: Tally, minutes: Minutes) -> tuple[Any, Tally]:
+            return jax.lax.scan(tick, (room, tally), minutes)[0]
+
+        first = plant.first_state(jnp, sizes, at(minutes, 0).weather), baseline.first_latches()
+        return self._sum(period, first, at(minutes, slice(count)))
+
+    def _sum(self, period: Callable[[Any, Tally, Minutes], Any], room: Any, minutes: Minutes) -> Tally:
+        """Each period is tallied from zero, because single precision cannot add a minute to a year."""
+
+        def one(carry: tuple[Any, Tally], minutes: Minutes) -> tuple[tuple[Any, Tally], Tally]:
+            room, tally = period(carry[0], self.no_tally(carry[1]), minutes)
+            return (room, tally), tally._replace(off_s=0.0)
+
+        periods = jax.tree.map(lambda field: field.reshape(-1, self.period, *field.shape[1:]), minutes)
+        return jax.lax.scan(one, (room, self.no_tally()), periods)[1]
+
+    def _look(
+        self,
+        sizes: Sizes,
+        state: State,
+        running: Array,
+        memory: Memory,
+        now: Minutes,
+        elapsed_s: float = STEP_S,
+    ) -> Room:
+        sensed = self.plant.sense(jnp, self.plant.truth(jnp, sizes, state, now.weather), now.noise)
+        room = Room(state, sensed, running, memory, now)
+        return room._replace(memory=observe(jnp, self.book, memory, self._snapshot(room, elapsed_s)))
+
+    def _snapshot(self, room: Room, elapsed_s: float = STEP_S) -> Snapshot:
+        clock = room.now.weather
+        compressors = room.state.working > 0 if self.plant.on_setpoint.any() else None
+        return Snapshot(
+            room.sensed,
+            elapsed_s,
+            clock.minute_of_week,
+            clock.day_of_year,
+            room.running,
+            compressors=compressors,
+        )
+
+
+def with_noise(weather: Weather, seed: int) -> Minutes:
+    noise = np.random.default_rng(seed).standard_normal((weather.minutes, NOISES))
+    minutes: Minutes = jax.tree.map(jnp.asarray, Minutes(weather, noise))
+    return minutes
+
+
+def at(tree: Any, index: Array) -> Any:
+    return jax.tree.map(lambda field: field[index], tree)
+
+
+def stacked(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *fields: jnp.asarray(fields), *trees)
