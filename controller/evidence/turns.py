@@ -1,25 +1,37 @@
 """Whose turn it is in a trial. It follows from the time and the seed alone, so a restart changes nothing."""
 
 import hashlib
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from controller.site import Site
+import numpy as np
 
-ORIGIN = datetime.fromisoformat(
-    "2000-01-03"
-)  # a Monday on the local clock, so blocks of days begin at midnight
+from controller.core import Array
+from controller.site import Site
+from controller.site.records import Trial
+
+Side = Literal["daemon", "legacy"]
 
 
 class Turn(NamedTuple):
-    who: Literal["daemon", "legacy"]
+    who: Side
     until: datetime  # the end of this block; the next may fall to the same side
 
 
-def turn(site: Site, at: datetime) -> Turn:
+def block_at(trial: Trial, local_s: Array) -> tuple[Array, Array]:
+    """The block's number, and how far into it. By the local clock, so blocks of days begin at midnight."""
+    number, into_s = np.divmod(local_s, trial.block)
+    return number.astype(int), into_s
+
+
+def side_of(trial: Trial, block: int) -> Side:
     """Blocks come in pairs, one for each side, and a coin decides who goes first."""
-    zone, length = site.site.timezone, timedelta(seconds=site.trial.block)
-    block = (at.astimezone(zone).replace(tzinfo=None) - ORIGIN) // length
-    coin = hashlib.sha256(f"{site.trial.seed} {block // 2}".encode()).digest()[0]
-    end = (ORIGIN + (block + 1) * length).replace(tzinfo=zone)
-    return Turn("daemon" if (coin + block) % 2 else "legacy", end)
+    coin = hashlib.sha256(f"{trial.seed} {block // 2}".encode()).digest()[0]
+    return "daemon" if (coin + block) % 2 else "legacy"
+
+
+def turn(site: Site, at: datetime) -> Turn:
+    zone = site.site.timezone
+    block = int(block_at(site.trial, at.astimezone(zone).replace(tzinfo=UTC).timestamp())[0])
+    end = datetime.fromtimestamp((block + 1) * site.trial.block, UTC).replace(tzinfo=zone)
+    return Turn(side_of(site.trial, block), end)

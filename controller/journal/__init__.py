@@ -2,7 +2,7 @@
 
 from controller.journal.entries import Alarm, Commissioning, InCharge, Step, Tick
 from controller.journal.files import journal_path, replace, state_file
-from controller.journal.history import History
+from controller.journal.history import History, Outcomes
 from controller.journal.reader import Reader
 from controller.journal.writer import Journal
 
@@ -12,6 +12,7 @@ __all__ = [
     "History",
     "InCharge",
     "Journal",
+    "Outcomes",
     "Reader",
     "Step",
     "Tick",

@@ -1,7 +1,9 @@
 """A site's files in its state directory."""
 
+import contextlib
 import os
 import re
+import secrets
 from pathlib import Path
 
 from controller.site import Site
@@ -17,12 +19,33 @@ def journal_path(site: Site) -> Path:
     return state_file(site, "journal.sqlite")
 
 
-def replace(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def replace(path: Path, text: str, durable: bool = False) -> None:
+    """A reader sees the old file or the new one, never a part. A `durable` one outlasts a power cut."""
+    draft = f"{path}.{secrets.token_hex(4)}.draft"
     try:
-        draft.write_bytes(text.encode())
-        draft.replace(path)
+        with open(create(draft), "wb") as file:
+            file.write(text.encode())
+            if durable:
+                file.flush()
+                os.fsync(file)
+        os.replace(draft, path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
         raise
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def create(path: str | Path) -> int:
+    """Open a new file. If root makes it, it goes to the folder's owner, so that the daemon can use it."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    if os.geteuid() == 0:
+        with contextlib.suppress(OSError):
+            folder = os.stat(os.path.dirname(path) or ".")
+            os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    return descriptor

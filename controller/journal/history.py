@@ -1,6 +1,8 @@
 """The history as arrays: a row each minute and at each change, standing until the next."""
 
+import math
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 
 import numpy as np
 
@@ -32,10 +34,43 @@ class History:
 
     def reading(self, name: str) -> Array:
         """By a sensor's name, or the name of a field of the core's `Readings`."""
-        return self.readings.get(MODULES.get(name, name), np.full(len(self.at), np.nan, np.float32))
+        return self.readings.get(MODULES.get(name, name), self._unknown)
+
+    def level(self, unit: str) -> Array:
+        return self.levels.get(unit, self._unknown)
+
+    def turning(self, unit: str) -> Array:
+        """What draws power and wears: the level, or for a unit on a setpoint whether its compressor runs."""
+        return self.compressors.get(unit, self.level(unit))
+
+    def mean(self, values: Array, rows: Array = True) -> float:
+        """Over the time for which these rows stood and the value was known; NaN if there was none."""
+        counted = rows & ~np.isnan(values)
+        seconds = self.lasts_s[counted]
+        return float(values[counted] @ seconds / seconds.sum()) if seconds.any() else math.nan
+
+    def utc_offsets_s(self, zone: tzinfo) -> Array:
+        quarters, places = np.unique(self.at // 900, return_inverse=True)  # clocks change on a quarter hour
+        offsets = [datetime.fromtimestamp(900 * quarter, zone).utcoffset() for quarter in quarters.tolist()]
+        return np.array([offset.total_seconds() if offset else 0.0 for offset in offsets])[places]
 
     def columns(self) -> dict[str, Array]:
         """Everything under the names that `export` writes and `fit` reads."""
         names = {stored: name for name, stored in MODULES.items()}
         readings = {names.get(stored, stored): values for stored, values in self.readings.items()}
         return readings | self.levels | {f"{unit}.running": on for unit, on in self.compressors.items()}
+
+    @property
+    def _unknown(self) -> Array:
+        return np.broadcast_to(np.float32(np.nan), len(self.at))
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The decision that stood at each row of a history."""
+
+    source: Array  # "policy", "rules" or "hold"
+    proposed: dict[str, Array]
+    result: dict[str, Array]
+    rules: dict[str, Array]  # whether each rule moved the result away from the proposal
+    examples: dict[str, str]  # each rule's latest sentence

@@ -3,7 +3,8 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -13,10 +14,11 @@ import numpy as np
 from controller.core import Array
 from controller.errors import Refused
 from controller.journal.entries import Alarm, Commissioning, Decided, Event
-from controller.journal.history import History
+from controller.journal.history import History, Outcomes
 from controller.journal.layout import APPLICATION_ID, VERSION
 
 ROWS_AT_ONCE = 20_000
+CLOCK_SET = 1e9  # a PC that boots before its clock is set says 1970; such rows are kept, but not shown
 KINDS = ("readings", "levels", "compressors")
 
 
@@ -55,20 +57,19 @@ class Reader:
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self._database.close()
-        if isinstance(error, sqlite3.Error):
+        if isinstance(error, sqlite3.Error | json.JSONDecodeError):
             raise self._unreadable(error) from None
 
     def span(self) -> tuple[float, float] | None:
         """The first and the last moment on record."""
-        first, last = self._rows(
-            "SELECT (SELECT min(at) FROM history), (SELECT max(at) FROM history)"
-        ).fetchone()
+        query = "SELECT (SELECT min(at) FROM history WHERE at >= ?), (SELECT max(at) FROM history)"
+        first, last = self._rows(query, CLOCK_SET).fetchone()
         return None if first is None else (first, last)
 
     def history(self, since: float = -math.inf, until: float = math.inf) -> History:
         """In order of time. Where the wall clock was set back, the rows of both passes are there."""
         query = "SELECT id, at, since_s, in_charge, decision, layout, numbers FROM history"
-        cursor = self._rows(f"{query} WHERE at BETWEEN ? AND ? ORDER BY at", since, until)
+        cursor = self._rows(f"{query} WHERE at BETWEEN ? AND ? ORDER BY at", max(since, CLOCK_SET), until)
         heads, blobs = [np.empty((6, 0))], []
         while rows := cursor.fetchmany(ROWS_AT_ONCE):
             *head, numbers = zip(*rows, strict=True)
@@ -85,10 +86,31 @@ class Reader:
         for _, at, asked, in_charge, source, *texts in self._rows(query, since, until):
             yield Decided(at, bool(asked), in_charge, source, *map(json.loads, texts))
 
-    def outcomes(self, first_id: int, last_id: int) -> Iterator[tuple[int, str, str, str, str]]:
-        """Id, source, and the JSON of the proposal, result and reasons: much quicker than `decisions`."""
+    def outcomes(self, history: History) -> Outcomes:
+        first, last = (
+            (int(history.decision.min()), int(history.decision.max())) if len(history.at) else (0, 0)
+        )
         query = "SELECT id, source, proposed, result, reasons FROM decisions WHERE id BETWEEN ? AND ?"
-        return self._rows(query, first_id, last_id)
+        rows = [(-1, "", "{}", "{}", "[]"), *self._rows(query, first, last)]  # the first: a forgotten one
+        ids, sources, proposed, result, reasons = zip(*rows, strict=True)
+        stood = np.searchsorted(ids, history.decision).clip(max=len(ids) - 1)
+        stood[np.array(ids)[stood] != history.decision] = 0
+        rules: dict[str, Array] = defaultdict(lambda: np.zeros(len(ids), bool))
+        examples = {}
+        for place, text in enumerate(reasons):
+            for rule, sentence in json.loads(text) if text != "[]" else ():
+                rules[rule][place], examples[rule] = True, sentence
+        by_row = {rule: acted[stood] for rule, acted in rules.items()}
+        return Outcomes(
+            np.array(sources)[stood], _levels(proposed, stood), _levels(result, stood), by_row, examples
+        )
+
+    def problems(self, since: float, until: float) -> dict[str, str]:
+        """The latest cause that was given for each sensor's being unknown."""
+        query = "SELECT problems FROM decisions WHERE at BETWEEN ? AND ? AND problems != '{}' ORDER BY at"
+        return {
+            name: why for (text,) in self._rows(query, since, until) for name, why in json.loads(text).items()
+        }
 
     def alarms(self, since: float = -math.inf, until: float = math.inf) -> list[Alarm]:
         query = "SELECT * FROM alarms WHERE ifnull(ended, 1e99) >= ? AND started <= ? ORDER BY id"
@@ -124,8 +146,19 @@ class Reader:
     def _rows(self, query: str, *values: Any) -> sqlite3.Cursor:
         return self._database.execute(query, values)
 
-    def _unreadable(self, error: sqlite3.Error) -> Refused:
+    def _unreadable(self, error: Exception) -> Refused:
         return Refused(f"{self.path}: the journal cannot be read: {error}")
+
+
+def _levels(texts: Sequence[str], rows: Array) -> dict[str, Array]:
+    """The same few sets of levels come again and again, so each is parsed once."""
+    places: dict[str, int] = {}
+    picks = np.array([places.setdefault(text, len(places)) for text in texts])[rows]
+    sets = [json.loads(text) for text in places]
+    units = dict.fromkeys(unit for levels in sets for unit in levels)
+    return {
+        unit: np.array([levels.get(unit, np.nan) for levels in sets], np.float32)[picks] for unit in units
+    }
 
 
 def _moment(at: float) -> datetime:

@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
+import os
 import sqlite3
 import time
 from collections import deque
 from pathlib import Path
 
+from controller.journal.files import create
 from controller.journal.layout import APPLICATION_ID, SCHEMA, VERSION
 
 Row = tuple[str, tuple[object, ...]]  # a statement and its values
@@ -67,6 +69,8 @@ class Store:
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            os.close(create(self.path))
         self._database = database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
         owner, version = (
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")

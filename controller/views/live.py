@@ -41,6 +41,7 @@ class Unit(BaseModel):
     resting_s: float = 0  # until it may be raised a level
     held: int | None = None
     locked: str | None = None  # the reason
+    writes: int = 0  # ever; some units keep them in memory that wears out
 
 
 class Reason(BaseModel):

@@ -28,3 +28,7 @@ LABELS = {
 
 def label(sensor: str) -> Label:
     return LABELS.get(sensor, Label(sensor, ""))
+
+
+def quantity_title(quantity: str) -> str:
+    return "Dew-point margin" if "dew point" in quantity else quantity[:1].upper() + quantity[1:]

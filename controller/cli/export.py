@@ -1,0 +1,15 @@
+"""`airwarden export`."""
+
+import sys
+
+from controller.cli import SiteFile
+from controller.cli.report import Since, Until, period
+
+
+def export(site_file: SiteFile, since: Since = None, until: Until = None) -> None:
+    """Print the journal's history as CSV, which a spreadsheet opens and `fit` reads."""
+    from controller.site import load_site
+    from controller.views.export import write_csv
+
+    site = load_site(site_file)
+    write_csv(site, sys.stdout, *period(site, since, until))

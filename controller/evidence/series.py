@@ -1,0 +1,81 @@
+"""What follows from a history, row by row: power, price, and the quantities that the limits judge."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from controller.core import Array
+from controller.core.limits import Limit, measure
+from controller.core.rulebook import Rulebook
+from controller.core.snapshot import Readings
+from controller.core.timetable import MINUTES_A_WEEK
+from controller.journal import History
+from controller.journal.history import MODULES
+from controller.site import Site
+
+HOUR_S, DAY_S = 3600.0, 86400.0
+FIRST_MONDAY_S = 4 * DAY_S  # of 1970
+METERED_SHARE = 0.9  # of the time; with less, the meter is not used at all, so that figures are of one kind
+
+
+class Quantity(NamedTuple):
+    name: str
+    limits: list[Limit]
+    values: Array
+
+    def outside(self, limit: Limit) -> Array:
+        """1 past the limit, 0 inside it, and NaN where that is unknown."""
+        excess = (self.values - np.float32(limit.bound)) * limit.sign
+        return np.where(np.isnan(excess), np.nan, excess > 0)
+
+
+class Series:
+    def __init__(self, site: Site, history: History) -> None:
+        self.site, self.history, self.book = site, history, Rulebook(site)
+
+    @cached_property
+    def local_s(self) -> Array:
+        """Seconds since 1970 by the site's wall clock."""
+        return self.history.at + self.history.utc_offsets_s(self.site.site.timezone)
+
+    @cached_property
+    def metered(self) -> bool:
+        return self.history.mean(~np.isnan(self.history.reading("hvac_power"))) >= METERED_SHARE
+
+    @cached_property
+    def kw(self) -> Array:
+        """From the meter, or else the nameplate power of what was seen to run."""
+        if self.metered:
+            return self.history.reading("hvac_power").astype(float)
+        return sum(
+            np.interp(self.history.turning(name), np.arange(len(unit.kw)), unit.kw)
+            for name, unit in self.site.actuators.items()
+        )
+
+    @cached_property
+    def cost_per_h(self) -> Array:
+        """Without a tariff this is the power."""
+        minute = ((self.local_s - FIRST_MONDAY_S) // 60).astype(int) % MINUTES_A_WEEK
+        return self.kw * self.book.price[minute]
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        readings = Readings(*map(self.history.reading, Readings._fields))
+        measures = measure(np, readings, self.book.limits.catches)
+        rows = self.book.limits.rows
+        return [
+            Quantity(name, [row for row in rows if row.quantity == name], measures[name].indoor)
+            for name in dict.fromkeys(row.quantity for row in rows)
+        ]
+
+
+def sensors_behind(quantity: str) -> list[str]:
+    """The sensors without which a limited quantity is unknown."""
+    known = Readings(*np.ones(len(Readings._fields)))
+    needed = [
+        "module_temperatures" if name in MODULES else name
+        for name in Readings._fields
+        if np.isnan(measure(np, known._replace(**{name: np.nan}), (0, 0))[quantity].indoor)
+    ]
+    return [*dict.fromkeys(needed)]

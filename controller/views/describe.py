@@ -1,0 +1,80 @@
+"""From a tick to the fields of `Live`, as plain data: readers pay for the model, and ticks do not."""
+
+import time
+from typing import Any
+
+from controller.journal import Tick
+from controller.journal.layout import HIGHEST, LOWEST, summed_up
+from controller.site import Site
+from controller.views.names import label
+
+
+def describe(site: Site, tick: Tick) -> dict[str, Any]:
+    decision, numbers = tick.decision, summed_up(site.sensors, tick.readings)
+    readings = {
+        name: {
+            "value": numbers[name],
+            "lowest": numbers.get(name + LOWEST),
+            "highest": numbers.get(name + HIGHEST),
+            "unit": label(name).unit,
+            "age_s": tick.ages_s.get(name),
+            "problem": tick.problems.get(name),
+        }
+        for name in site.sensors
+    }
+    return {
+        "version": 1,
+        "site": site.site.name,
+        "mode": site.site.mode,
+        "policy": site.site.policy,
+        "at": tick.at.astimezone(site.site.timezone),
+        "written_at": time.time(),
+        "stale_after_s": 3 * site.site.tick + 5,
+        "in_charge": tick.in_charge,
+        "why": tick.why,
+        "source": decision.source,
+        "readings": readings,
+        "limits": _limits(tick),
+        "units": {name: _unit(tick, name, unit.level_count - 1) for name, unit in site.actuators.items()},
+        "reasons": [reason._asdict() for reason in decision.overrides],
+        "conflicts": [reason._asdict() for reason in decision.conflicts],
+        "hold_left_s": tick.hold_left_s,
+        "alarms": [*tick.alarms.values()],
+    }
+
+
+def _limits(tick: Tick) -> list[dict[str, Any]]:
+    grounds = tick.decision.grounds
+    watch = grounds.memory.watch
+    limits = []
+    for row, known, excess in zip(
+        grounds.book.limits.rows, watch.known.tolist(), watch.excess.tolist(), strict=True
+    ):
+        state = "outside" if excess > 0 else "close" if excess >= -row.margin else "inside"
+        limits.append(
+            {
+                "name": row.name,
+                "quantity": row.quantity,
+                "unit": row.unit,
+                "ceiling": row.sign > 0,
+                "bound": row.bound,
+                "value": round(row.bound + row.sign * excess, 2) if known else None,
+                "state": state if known else "unknown",
+            }
+        )
+    return limits
+
+
+def _unit(tick: Tick, name: str, top: int) -> dict[str, Any]:
+    running = tick.running.get(name)
+    return {
+        "running": running,
+        "proposed": tick.decision.proposed[name],
+        "result": tick.decision.levels[name],
+        "top": top,
+        "compressor": tick.compressors.get(name),
+        "resting_s": 0 if running is None or running >= top else tick.resting_s(name, running + 1),
+        "held": tick.hold.get(name),
+        "locked": tick.locked.get(name),
+        "writes": tick.writes.get(name, 0),
+    }
