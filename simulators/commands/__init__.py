@@ -1,0 +1,1 @@
+"""The commands that the simulators add to the command line."""

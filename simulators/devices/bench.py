@@ -1,0 +1,76 @@
+"""Moving a site onto the bench: a copy of its file in which no device is real."""
+
+import random
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import tomlkit
+
+from controller.site import Site
+from controller.site.endpoints import Endpoint, endpoint_of
+
+LOOPBACK = "127.0.0.1"
+PORTS = range(10240, 32768)  # below those that the kernel hands to outgoing connections
+LOGIN_KEYS = ("username", "password", "ca_file", "cert_file", "key_file")
+
+
+def off_bench(site: Site) -> list[str]:
+    """The devices that a simulator must not stand in for where they are, because they may be real."""
+    return [name for name, device in site.devices.items() if not _on_bench(device.endpoint)]
+
+
+def _on_bench(at: Endpoint) -> bool:
+    if at.scheme == "rtu":
+        return at.host.endswith(".pty") and not Path(at.host).parent.resolve().is_relative_to("/dev")
+    return at.host in (LOOPBACK, "localhost") and at.scheme != "mqtts"
+
+
+def bench_copy(text: str, path: Path, changes: Mapping[str, Any] = {}, modbus: str | None = None) -> Path:
+    """Write a site file to `path` with its devices on free ports and ptys. Devices that shared one still do.
+
+    `changes` are set first, by dotted key, and `None` removes a key. `modbus` replaces each Modbus scheme.
+    """
+    document: Any = tomlkit.parse(text)
+    for key, value in changes.items():
+        _change(document, key.split("."), value)
+    urls: dict[Endpoint, str] = {}
+    for name, device in document["devices"].items():
+        at = endpoint_of(device["url"])
+        if at not in urls:
+            scheme = "mqtt" if at.is_mqtt else modbus or at.scheme
+            line = quote(f"{path.absolute().with_suffix('')}.{len(urls)}.pty")
+            urls[at] = (
+                f"rtu://{line}?baud=115200" if scheme == "rtu" else f"{scheme}://{LOOPBACK}:{free_port()}"
+            )
+        device["url"] = urls[at]
+        for key in LOGIN_KEYS:
+            if f"devices.{name}.{key}" not in changes:
+                device.pop(key, None)
+    path.write_text(tomlkit.dumps(document), "utf-8")
+    return path
+
+
+def free_port() -> int:
+    while True:
+        port = random.SystemRandom().choice(PORTS)
+        with socket.socket() as probe:
+            try:
+                probe.bind((LOOPBACK, port))
+            except OSError:
+                continue
+        return port
+
+
+def _change(table: Any, keys: list[str], value: Any) -> None:
+    key, *rest = keys
+    if rest:
+        if key not in table:
+            table[key] = {}
+        _change(table[key], rest, value)
+    elif value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

@@ -1,0 +1,138 @@
+"""The faults that the simulated devices can show. Each part of the simulator asks for the kinds it acts out."""
+
+import difflib
+from collections.abc import Callable, Collection, Mapping, Sized
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+from controller.errors import Refused
+from controller.site import Site
+
+Target = Literal["device", "device or point", "point", "actuator", "interlock", "nothing"]
+
+
+class Kind(NamedTuple):
+    target: Target
+    value: str  # what the fault's value is, if it takes one
+    effect: str
+
+
+KINDS = {
+    "down": Kind("device", "", "its port refuses, its serial line vanishes, or its broker stops"),
+    "silent": Kind("device or point", "", "requests are ignored, and nothing is published"),
+    "late": Kind("device or point", "seconds", "the reply is held back"),
+    "exception": Kind("device or point", "code", "requests get this Modbus exception"),
+    "unanswered": Kind("device or point", "", "a write is carried out but gets no reply"),
+    "short": Kind("device or point", "", "a reply holds one register too few"),
+    "chatter": Kind("device", "", "another master's request and reply come before ours"),
+    "crossed": Kind("device", "", "replies go to the newest connection"),
+    "zero-id": Kind("device", "", "every reply has transaction id 0"),
+    "one-connection": Kind("device", "", "a second connection is closed at once"),
+    "warm-up": Kind("device", "seconds", "a new connection is ignored for so long"),
+    "gap": Kind("device", "seconds", "a request so soon after a reply is ignored"),
+    "only-function": Kind("device or point", "code", "other write functions get exception 1"),
+    "reads": Kind("point", "values", "it shows this value, or these values, whatever is true"),
+    "raw": Kind("point", "words", "it shows these registers, or this MQTT payload"),
+    "frozen": Kind("point", "", "it keeps the value that it has"),
+    "scaled": Kind("point", "factor", "the device's scale is not the site file's"),
+    "swapped": Kind("point", "point", "the two are wired to each other's address"),
+    "ignored": Kind("device or point", "", "a write is acknowledged and dropped"),
+    "clamped": Kind("device or point", "most", "a register takes no word above this"),
+    "lag": Kind("device or point", "seconds", "a write takes effect so much later"),
+    "reverts": Kind("actuator", "seconds", "it falls to level 0 so long after the last write"),
+    "stuck": Kind("actuator", "level", "it does not run above this level"),
+    "hand": Kind("actuator", "", "it is switched to Hand: not `available`, and deaf to its registers"),
+    "unplugged": Kind("device", "", "its gateway answers with old values, and is not `healthy`"),
+    "trip": Kind("interlock", "", "the interlock trips; `trip fire` is a fire"),
+    "deaf-plc": Kind("nothing", "", "the PLC ignores the heartbeat"),
+}
+
+
+@dataclass(eq=False)
+class Fault:
+    """It lasts until `clear`, the end of a `with` block, or until it has struck `times` times."""
+
+    kind: str
+    target: str
+    value: Any
+    times: int | None
+    _clear: Callable[["Fault"], None] = field(repr=False)
+
+    def clear(self) -> None:
+        self._clear(self)
+
+    def struck(self) -> None:
+        if self.times is not None:
+            self.times -= 1
+            if self.times == 0:
+                self.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+
+class Faults(list[Fault]):
+    """The faults that are in force."""
+
+    def on(self, kind: str, targets: Collection[str]) -> Fault | None:
+        for fault in self[::-1]:
+            if fault.kind == kind and fault.target in targets:
+                return fault
+        return None
+
+    def strike(self, kind: str, targets: Collection[str]) -> Fault | None:
+        """As `on`, but this counts towards the fault's `times`."""
+        if fault := self.on(kind, targets):
+            fault.struck()
+        return fault
+
+    def sampled(self, points: Collection[str]) -> None:
+        """These points have been read or published once more."""
+        for fault in self[:]:
+            if KINDS[fault.kind].target == "point" and fault.target in points:
+                fault.struck()
+
+
+def checked(site: Site, points: Mapping[str, Sized], kind: str, target: str, value: Any) -> tuple[str, Any]:
+    """The target and the value, or `Refused`. Where a point is wanted, an actuator stands for its `write`."""
+    _one_of(KINDS, kind, "there is no such kind of fault")
+    wanted = KINDS[kind]
+    names: Collection[str] = {
+        "device": site.devices,
+        "device or point": [*site.devices, *site.actuators, *points],
+        "point": [*site.actuators, *points],
+        "actuator": site.actuators,
+        "interlock": site.interlocks,
+        "nothing": [""],
+    }[wanted.target]
+    _one_of(names, target, f"`{kind}` needs a target from this site: {wanted.target}")
+    if wanted.value == "point":
+        _one_of(names, str(value), f"`{kind}` needs a second point")
+        value = value if value in points else f"{value}.write"
+    elif wanted.value and not _suits(wanted.value, value):
+        raise Refused(f"`{kind} {target}` needs its {wanted.value}, and {value!r} will not do")
+    if wanted.target == "point" and target not in points:
+        target = f"{target}.write"
+    if wanted.value == "point" and len(points[target]) != len(points[value]):
+        raise Refused(f"{target} and {value} cannot be swapped: one has more points than the other")
+    return target, value
+
+
+def _suits(wanted: str, value: Any) -> bool:
+    each = value if isinstance(value, list | tuple) else [value]
+    if wanted == "values":
+        return all(number is None or isinstance(number, int | float) for number in each)
+    if wanted == "words":
+        return isinstance(value, str | bytes) or all(word in range(65536) for word in each)
+    if wanted in ("code", "most", "level"):
+        return (value is None and wanted == "level") or value in range(256 if wanted == "code" else 65536)
+    return isinstance(value, int | float) and 0 < value < 1e9
+
+
+def _one_of(names: Collection[str], name: str, complaint: str) -> None:
+    if name not in names:
+        nearest = difflib.get_close_matches(name, names, 3, 0)
+        raise Refused(f"{name!r}: {complaint}" + f"; try {', '.join(nearest)}" * any(nearest))

@@ -1,0 +1,211 @@
+"""A Modbus server on a socket or a pty.
+
+pymodbus frames and decodes every message. The port is held here, because its own servers cannot delay one
+unit, answer on the wrong connection or lose a serial line.
+"""
+
+import asyncio
+import os
+import time
+import tty
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol, cast
+
+from pymodbus.exceptions import ModbusIOException
+from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.pdu import ModbusPdu, PDUexception
+
+from controller.site.endpoints import Endpoint
+from simulators.devices.faults import Faults
+
+TABLE_OF = {
+    1: "coil",
+    2: "discrete",
+    3: "holding",
+    4: "input",
+    5: "coil",
+    6: "holding",
+    15: "coil",
+    16: "holding",
+}
+WRITE_FUNCTIONS = (5, 6, 15, 16, 21, 22, 23)
+ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, NO_SUCH_UNIT = 1, 2, 11
+LONGEST_FRAME = 264
+
+
+class Frame(NamedTuple):
+    """A request as it came off the wire."""
+
+    at_s: float
+    device: str
+    function: int
+    table: str
+    address: int
+    size: int  # registers or bits
+    values: tuple[int, ...]  # of a write
+    points: frozenset[str]  # the points that it touches, and their actuators
+
+
+class Units(Protocol):
+    """What is behind the port."""
+
+    faults: Faults
+
+    def heard(self, device: str, function: int, address: int, size: int, values: Sequence[int]) -> Frame: ...
+
+    def carry_out(self, frame: Frame) -> Sequence[int] | None:
+        """The words read or written, or `None` if there is no such address."""
+
+
+class Server:
+    def __init__(self, endpoint: Endpoint, devices: dict[int, str], units: Units) -> None:
+        self.endpoint, self.devices, self.units = endpoint, devices, units
+        self.framer = (FramerSocket if endpoint.scheme == "tcp" else FramerRTU)(True, None)
+        self.connections: list[Connection] = []
+        self.replied_at = 0.0
+        self._close: Callable[[], None] | None = None
+
+    async def open(self) -> None:
+        at, loop = self.endpoint, asyncio.get_running_loop()
+        if not self._close:
+            if at.scheme == "rtu":
+                self._close = self._open_pty(Path(at.host), loop)
+            else:
+                self._close = (await loop.create_server(lambda: Connection(self), at.host, at.port)).close
+
+    async def close(self) -> None:
+        if close := self._close:
+            self._close = None
+            close()
+            for connection in self.connections[:]:
+                connection.hang_up()
+            await asyncio.sleep(0)
+
+    def _open_pty(self, link: Path, loop: asyncio.AbstractEventLoop) -> Callable[[], None]:
+        if link.is_symlink() and link.readlink().is_relative_to("/dev/pts"):
+            link.unlink()  # left by a simulator that was killed
+        master, slave = os.openpty()  # while the slave stays open, clients may come and go
+        tty.setraw(slave)
+        os.set_blocking(master, False)
+        line = Connection(self)
+        line.send = lambda frame: _write(master, frame)
+
+        def close() -> None:
+            line.send = lambda frame: None
+            link.unlink(missing_ok=True)
+            loop.remove_reader(master)
+            os.close(master)
+            os.close(slave)
+
+        link.symlink_to(os.ttyname(slave))
+        loop.add_reader(master, lambda: line.data_received(os.read(master, 1024)))
+        return close
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, server: Server) -> None:
+        self._server, self._faults = server, server.units.faults
+        self._waiting, self._since = b"", time.monotonic()
+        self._transport: asyncio.Transport | None = None
+        self.send: Callable[[bytes], None] = self._send
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport, server = cast(asyncio.Transport, transport), self._server
+        if server.connections and self._faults.strike("one-connection", server.devices.values()):
+            self.hang_up()
+        else:
+            server.connections.append(self)
+
+    def eof_received(self) -> None:
+        self.connection_lost(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        with suppress(ValueError):
+            self._server.connections.remove(self)
+
+    def hang_up(self) -> None:
+        if self._transport:
+            self._transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        data, used = self._waiting + data, 1
+        while data and used:
+            try:
+                used, request = self._server.framer.handleFrame(data, 0, 0)
+            except ModbusIOException:
+                used, request = len(data), None
+            data = data[used:]
+            if request:
+                self._answer(request)
+        self._waiting = data[-LONGEST_FRAME:]
+
+    def _send(self, frame: bytes) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(frame)
+
+    def _answer(self, request: ModbusPdu) -> None:
+        server, function = self._server, request.function_code
+        device, values = server.devices.get(request.dev_id, ""), ()
+        if function in (5, 6, 15, 16):
+            values = (*map(int, request.bits if TABLE_OF[function] == "coil" else request.registers),)
+        place = (request.address, request.count) if function in TABLE_OF else (0, 0)
+        frame = server.units.heard(device, function, *place, values)
+        if not device:
+            if server.endpoint.scheme == "tcp":
+                self.send(server.framer.buildFrame(_declined(request, NO_SUCH_UNIT)))
+        elif self._faults:
+            self._answer_badly(request, frame)
+        else:
+            self.send(server.framer.buildFrame(self._reply(request, frame)))
+
+    def _reply(self, request: ModbusPdu, frame: Frame) -> ModbusPdu:
+        if frame.function not in TABLE_OF:
+            return request if request.isError() else _declined(request, ILLEGAL_FUNCTION)
+        if (words := self._server.units.carry_out(frame)) is None:
+            return _declined(request, ILLEGAL_ADDRESS)
+        request.is_request, request.registers, request.bits = False, words, cast(list[bool], words)
+        return request
+
+    def _answer_badly(self, request: ModbusPdu, frame: Frame) -> None:
+        server, faults, now = self._server, self._faults, time.monotonic()
+        line, targets = server.devices.values(), {frame.device, *frame.points}
+        for kind, since in (("warm-up", self._since), ("gap", server.replied_at)):
+            if (fault := faults.on(kind, line)) and now - since < fault.value:
+                return
+        if faults.strike("silent", targets):
+            return
+        only = faults.on("only-function", targets) if frame.values else None
+        if fault := faults.strike("exception", targets):
+            reply = _declined(request, fault.value)
+        elif only and frame.function != only.value:
+            reply = _declined(request, ILLEGAL_FUNCTION)
+        else:
+            reply = self._reply(request, frame)
+        if frame.values and faults.strike("unanswered", targets):
+            return
+        if faults.strike("zero-id", line):
+            reply.transaction_id = 0
+        message, before = reply.to_bytes(), b""
+        if frame.function in (3, 4) and not reply.isError() and faults.strike("short", targets):
+            message = message[:2] + bytes([message[2] - 2]) + message[3:-2]
+        if faults.strike("chatter", line):
+            overheard = (bytes([request.dev_id, 3, 0, 99, 0, 1]), bytes([request.dev_id, 3, 2, 3, 9]))
+            before = b"".join(server.framer.intern_encode(each, 0xFFFF) for each in overheard)
+        sent = before + server.framer.intern_encode(message, reply.transaction_id)
+        to = server.connections[-1] if server.connections and faults.strike("crossed", line) else self
+        server.replied_at = now
+        if late := faults.strike("late", targets):
+            asyncio.get_running_loop().call_later(late.value, lambda: to.send(sent))
+        else:
+            to.send(sent)
+
+
+def _declined(request: ModbusPdu, code: int) -> ModbusPdu:
+    return PDUexception(request.dev_id, request.function_code, code, transaction_id=request.transaction_id)
+
+
+def _write(descriptor: int, frame: bytes) -> None:
+    with suppress(BlockingIOError):  # nobody is reading the line
+        os.write(descriptor, frame)

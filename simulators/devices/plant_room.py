@@ -1,0 +1,151 @@
+"""Everything behind the ports: the room, its machines, the PLC and their registers. It holds no socket."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from controller.site import Site
+from controller.site.points import Interlock
+from simulators.devices.faults import Faults
+from simulators.devices.machines import Machine
+from simulators.devices.modbus import TABLE_OF, WRITE_FUNCTIONS, Frame
+from simulators.devices.plc import Plc
+from simulators.devices.room import Room
+from simulators.devices.wiring import Wiring
+
+MOST_KEPT = 100_000  # of each record, so that a simulator can run for ever
+
+
+class Change(NamedTuple):
+    """A machine truly went to a level."""
+
+    at_s: float
+    actuator: str
+    level: int
+
+
+class PlantRoom:
+    def __init__(
+        self,
+        site: Site,
+        room: Room,
+        thermostat: bool,
+        clock: Callable[[], float],
+        now: Callable[[], datetime],
+    ) -> None:
+        self._site, self.room, self._thermostat, self._clock = site, room, thermostat, clock
+        self.lock, self.faults = threading.RLock(), Faults()
+        self.wiring = wiring = Wiring(site, self.faults, now)
+        self.plc = Plc(site, wiring, self.faults)
+        self.machines = {
+            name: Machine(name, unit, wiring, self.faults) for name, unit in site.actuators.items()
+        }
+        self.frames: deque[Frame] = deque(maxlen=MOST_KEPT)
+        self.writes: deque[Frame] = deque(maxlen=MOST_KEPT)
+        self.changes: deque[Change] = deque(maxlen=MOST_KEPT)
+        self.levels = dict.fromkeys(site.actuators, 0)
+        self._lagging: list[tuple[float, Frame]] = []
+        for name, level in self.plc.wants(room).items():
+            self.machines[name].drive_to(level if thermostat or site.actuators[name].setpoints else 0)
+        self.refresh()
+
+    def pass_minute(self) -> None:
+        self.room.pass_minute(self.levels, [fault.target for fault in self.faults if fault.kind == "stuck"])
+        if self._thermostat:
+            wanted = self.plc.wants(self.room)
+            if self.plc.in_charge and not self._on_fire():
+                for name, level in wanted.items():
+                    self.machines[name].drive_to(level)
+        self._show()
+
+    def watch(self) -> None:
+        """Let the devices' own timers run."""
+        at_s = self._clock()
+        while self._lagging and self._lagging[0][0] <= at_s:
+            self.store(self._lagging.pop(0)[1])
+        self.plc.watch(at_s)
+        if [machine for machine in self.machines.values() if machine.watch(at_s)]:
+            self._report()
+
+    def refresh(self) -> None:
+        """After a fault has come or gone."""
+        self.wiring.rewire()
+        on_fire = self._on_fire()
+        for machine in self.machines.values():
+            if on_fire and not machine.actuator.setpoints:
+                machine.drive_to(0)
+            machine.obey()
+        self._show()
+
+    def heard(self, device: str, function: int, address: int, size: int, values: Sequence[int]) -> Frame:
+        table = TABLE_OF.get(function, "")
+        points = self.wiring.names_in(device, table, address, size) if device and table else frozenset()
+        frame = Frame(self._clock(), device, function, table, address, size, tuple(values), points)
+        with self.lock:
+            self.frames.append(frame)
+            if function in WRITE_FUNCTIONS:
+                self.writes.append(frame)
+        return frame
+
+    def carry_out(self, frame: Frame) -> Sequence[int] | None:
+        with self.lock:
+            table = self.wiring.tables[frame.device][frame.table]
+            try:
+                words = [table[address] for address in range(frame.address, frame.address + frame.size)]
+            except KeyError:
+                return None
+            if frame.values:
+                self._take(frame)
+            elif self.faults:
+                self.faults.sampled(frame.points)
+            return frame.values or words
+
+    def store(self, frame: Frame) -> None:
+        self.wiring.tables[frame.device][frame.table].update(enumerate(frame.values, frame.address))
+        written = [machine for name, machine in self.machines.items() if f"{name}.write" in frame.points]
+        self.plc.written(self._clock(), actuator=bool(written))
+        for machine in written:
+            machine.written(self._clock())
+        if written:
+            for machine in self.machines.values() if self.faults else written:
+                machine.obey()
+            self._report()
+
+    def _take(self, frame: Frame) -> None:
+        faults, targets = self.faults, {frame.device, *frame.points}
+        if clamp := faults.strike("clamped", targets):
+            frame = frame._replace(values=tuple(min(word, clamp.value) for word in frame.values))
+        if faults.strike("ignored", targets) or faults.on("unplugged", targets):
+            return
+        if lag := faults.strike("lag", targets):
+            self._lagging.append((frame.at_s + lag.value, frame))
+        else:
+            self.store(frame)
+
+    def _on_fire(self) -> bool:
+        tripped = (self._site.interlocks[fault.target] for fault in self.faults if fault.kind == "trip")
+        return any(isinstance(interlock, Interlock) and interlock.latch for interlock in tripped)
+
+    def _show(self) -> None:
+        room, show, on = self.room, self.wiring.show, self.faults.on
+        readings = room.plant.sensors(room.state, room.sensed)
+        for name, interlock in self._site.interlocks.items():
+            if isinstance(interlock, Interlock):
+                show(name, bool(on("trip", [name])))
+            elif on("trip", [name]):
+                readings[interlock.sensor] = 1.5 * interlock.above
+        for name in self._site.sensors:
+            value = readings.get(name, 0.0)
+            show(name, value if value == value else 0.0)
+        for name in self._site.devices:
+            show(f"{name}.healthy", not on("unplugged", [name]))
+        self._report()
+
+    def _report(self) -> None:
+        for name, machine in self.machines.items():
+            machine.report(self.room.compressors.get(name, machine.level > 0))
+            if machine.level != self.levels[name]:
+                self.levels[name] = machine.level
+                self.changes.append(Change(self._clock(), name, machine.level))

@@ -1,0 +1,59 @@
+"""The simulated room behind the devices: a plant, its weather, and its score so far."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from controller.site import Site
+from simulators.plants import NOISES, Sizes, plant_for
+from simulators.scoring import Judge, Score
+from simulators.weather import Weather, generate
+
+DAYS_AT_A_TIME = 28
+
+
+class Room:
+    def __init__(self, site: Site, weather: Iterator[Weather], sizes: Sizes | None, seed: int) -> None:
+        self.plant = plant = plant_for(site)
+        self._weather, self._sizes, self._rng = weather, sizes or plant.sizes, np.random.default_rng(seed)
+        self._judge = Judge(plant)
+        self.tally = self._judge.first_tally()
+        self.now = next(weather)
+        self.state = plant.first_state(np, self._sizes, self.now)
+        self._noise = self._rng.standard_normal(NOISES)
+        self._sense()
+
+    def pass_minute(self, levels: Mapping[str, int], stalled: Collection[str] = ()) -> None:
+        """`stalled` units on a setpoint do not start their compressors."""
+        plant, state = self.plant, self.state
+        if stalled:
+            turns = [
+                not (bank.actuator.setpoints and {*bank.units} & {*stalled}) for bank in plant.equipment.banks
+            ]
+            state = state._replace(working=state.working * turns, idle_s=state.idle_s * turns)
+        banks = np.array(plant.equipment.bank_levels(levels))
+        self.state = state = plant.step(np, self._sizes, state, banks, self.now, self._noise)
+        true = plant.truth(np, self._sizes, state, self.now)
+        self.tally = self._judge.count(np, self.tally, state, true, self.now)
+        self.now, self._noise = next(self._weather, self.now), self._rng.standard_normal(NOISES)
+        self._sense()
+
+    def disturb(self, **room: float) -> None:
+        self.state = self.state._replace(room=self.state.room._replace(**room))
+        self._sense()
+
+    def score(self) -> Score:
+        return self._judge.score(self.tally)
+
+    def _sense(self) -> None:
+        self.truth = self.plant.truth(np, self._sizes, self.state, self.now)
+        self.sensed = self.plant.sense(np, self.truth, self._noise)
+        self.compressors = self.plant.compressors(self.state)
+
+
+def endless_weather(start: datetime, seed: int) -> Iterator[Weather]:
+    for spell in itertools.count():
+        begins = start + timedelta(days=spell * DAYS_AT_A_TIME)
+        yield from generate(begins, DAYS_AT_A_TIME, seed + spell).each_minute()

@@ -1,0 +1,266 @@
+"""A simulated site on its ports, served from a thread of its own, with the controls of a test bench."""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Coroutine
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, Self
+
+from controller.core.snapshot import Readings
+from controller.errors import Refused
+from controller.field.sources import sources_of
+from controller.site import Site
+from controller.site.endpoints import Endpoint
+from simulators.devices.bench import off_bench
+from simulators.devices.broker import Broker
+from simulators.devices.faults import Fault, checked
+from simulators.devices.modbus import Frame, Server
+from simulators.devices.plant_room import Change, PlantRoom
+from simulators.devices.room import Room, endless_weather
+from simulators.plants import STEP_S, Sizes
+from simulators.scoring import Score
+from simulators.weather import Weather
+
+WAKE_S, MOST_MINUTES_A_WAKE = 0.05, 100
+LONGEST_SILENCE_S, MESSAGES_IN_MAX_AGE = 300.0, 5
+BROKER_TURNS = 12  # of the event loop, for amqtt to get a message onto its sockets
+
+
+class Simulator:
+    """A context manager. It is also a clock, with `now` and `monotonic`, for a daemon in the same process."""
+
+    def __init__(
+        self,
+        site: Site,
+        *,
+        live: bool = True,
+        speed: float = 1.0,
+        start: datetime | None = None,
+        weather: Weather | None = None,
+        sizes: Sizes | None = None,
+        seed: int = 0,
+        thermostat: bool = True,
+    ) -> None:
+        """A `live` room runs `speed` times as fast as the wall clock, and the devices' timers keep real time.
+
+        Otherwise all time stands still between calls of `advance`. Without `thermostat`, the PLC leaves the
+        equipment to a legacy controller on the bus.
+        """
+        if real := off_bench(site):
+            raise Refused(f"devices.{real[0]}: a simulator serves only 127.0.0.1 and its own .pty lines")
+        self.site, self._live, self._speed = site, live, speed
+        begins = (start or datetime.now(UTC)).astimezone(site.site.timezone).replace(second=0, microsecond=0)
+        room = Room(site, weather.each_minute() if weather else endless_weather(begins, seed), sizes, seed)
+        self._start, self._started_s = room.now.time, time.monotonic()
+        self._advanced_s = self._room_s = 0.0
+        self._inside = PlantRoom(site, room, thermostat, self.monotonic, self.now)
+        self.room, self.plc, self._lock = room, self._inside.plc, self._inside.lock
+
+        self._period_s: dict[tuple[str, str], float] = {}
+        for source in sources_of(site, writable=True):
+            if topic := source.point.topic:
+                most_s = min(site.site.tick, 1.0) if live else LONGEST_SILENCE_S
+                period_s = (
+                    source.max_age_s / MESSAGES_IN_MAX_AGE if source.point.is_measurement else site.site.tick
+                )
+                key = (source.point.device, topic)
+                self._period_s[key] = min(period_s, self._period_s.get(key, most_s))
+        self._due_s = dict.fromkeys(self._period_s, 0.0)
+        endpoints = dict.fromkeys(device.endpoint for device in site.devices.values())
+        self._ports = {endpoint: self._port(endpoint) for endpoint in endpoints}
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="simulator", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        try:
+            self._call(self._match_ports())
+        except BaseException:
+            self.close()
+            raise
+        if self._live:
+            asyncio.run_coroutine_threadsafe(self._keep_time(), self._loop)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._thread.is_alive():
+            self._call(self._shut())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def monotonic(self) -> float:
+        """Seconds since the simulator began."""
+        return time.monotonic() - self._started_s if self._live else self._advanced_s
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) if self._live else self._start + timedelta(seconds=self._advanced_s)
+
+    def advance(self, seconds: float) -> None:
+        """Move a simulator that is not `live`. What falls due has been published when this returns."""
+        until_s = round(self._advanced_s + seconds, 6)
+        while self._advanced_s < until_s:
+            self._advanced_s = min(until_s, self._room_s + STEP_S)
+            self._pass_time(self._advanced_s)
+        if messages := self._due_messages():
+            self._call(self._publish(messages))
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The requests that have come off the wire, whether or not they were answered."""
+        with self._lock:
+            return list(self._inside.frames)
+
+    @property
+    def writes(self) -> list[Frame]:
+        with self._lock:
+            return list(self._inside.writes)
+
+    @property
+    def changes(self) -> list[Change]:
+        with self._lock:
+            return list(self._inside.changes)
+
+    @property
+    def levels(self) -> dict[str, int]:
+        """What each actuator truly does."""
+        return dict(self._inside.levels)
+
+    @property
+    def truth(self) -> Readings:
+        return self.room.truth
+
+    @property
+    def in_charge(self) -> Literal["plc", "remote"]:
+        return "plc" if self.plc.in_charge else "remote"
+
+    @property
+    def faults(self) -> list[Fault]:
+        return list(self._inside.faults)
+
+    def score(self) -> Score:
+        return self.room.score()
+
+    def peek(self, device: str, table: str, address: int) -> int:
+        return self._inside.wiring.tables[device][table][address]
+
+    def poke(self, device: str, table: str, address: int, *words: int) -> None:
+        """Write as another master would, but off the record."""
+        points = self._inside.wiring.names_in(device, table, address, len(words))
+        with self._lock:
+            self._inside.store(Frame(self.monotonic(), device, 0, table, address, len(words), words, points))
+
+    def disturb(self, **room: float) -> None:
+        """Set part of the plant's true state, such as `air_c`."""
+        with self._lock:
+            self.room.disturb(**room)
+            self._refresh()
+
+    def publish(self, topic: str, payload: bytes | str, retain: bool = False) -> None:
+        data = payload.encode() if isinstance(payload, str) else payload
+        for port in self._ports.values():
+            if isinstance(port, Broker):
+                self._call(port.publish(topic, data, retain))
+
+    def inject(self, kind: str, target: str = "", value: Any = None, *, times: int | None = None) -> Fault:
+        """Start one of `faults.KINDS`."""
+        target, value = checked(self.site, self._inside.wiring.declared, kind, target, value)
+        fault = Fault(kind, target, value, times, self._clear)
+        with self._lock:
+            self._inside.faults.append(fault)
+            self._refresh()
+        self._follow(fault)
+        return fault
+
+    def _clear(self, fault: Fault) -> None:
+        with self._lock:
+            if fault in self._inside.faults:
+                self._inside.faults.remove(fault)
+                self._refresh()
+        self._follow(fault)
+
+    def _refresh(self) -> None:
+        self._inside.refresh()
+        self._due_s = dict.fromkeys(self._due_s, 0.0)
+
+    def _follow(self, fault: Fault) -> None:
+        if fault.kind == "down" and self._thread.is_alive():
+            self._call(self._match_ports())
+
+    def _call(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _port(self, at: Endpoint) -> Server | Broker:
+        here = {name: device for name, device in self.site.devices.items() if device.endpoint == at}
+        if not at.is_mqtt:
+            return Server(at, {device.id: name for name, device in reversed(here.items())}, self._inside)
+
+        def current(topic: str) -> bytes | None:
+            return next((self._message(name, topic) for name in here if (name, topic) in self._due_s), None)
+
+        return Broker(at.host, at.port, current)
+
+    async def _match_ports(self) -> None:
+        down = {self.site.devices[fault.target].endpoint for fault in self.faults if fault.kind == "down"}
+        for endpoint, port in self._ports.items():
+            try:
+                await (port.close() if endpoint in down else port.open())
+            except OSError as error:
+                raise Busy(f"{endpoint} cannot be served: {error.strerror}") from None
+
+    async def _shut(self) -> None:
+        for port in self._ports.values():
+            await port.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    async def _keep_time(self) -> None:
+        room_s, last_s = 0.0, self.monotonic()
+        while True:
+            await asyncio.sleep(WAKE_S)
+            at_s = self.monotonic()
+            room_s += min((at_s - last_s) * self._speed, MOST_MINUTES_A_WAKE * STEP_S)
+            last_s = at_s
+            self._pass_time(room_s)
+            await self._publish(self._due_messages())
+
+    def _pass_time(self, room_s: float) -> None:
+        with self._lock:
+            self._inside.watch()
+            for _ in range(math.floor((room_s - self._room_s) / STEP_S)):
+                self._room_s += STEP_S
+                self._inside.pass_minute()
+
+    def _due_messages(self) -> list[tuple[str, str, bytes]]:
+        at_s = self.monotonic()
+        due = [key for key, due_s in self._due_s.items() if due_s <= at_s]
+        self._due_s |= {key: (at_s // self._period_s[key] + 1) * self._period_s[key] for key in due}
+        return [(*key, payload) for key in due if (payload := self._message(*key)) is not None]
+
+    def _message(self, device: str, topic: str) -> bytes | None:
+        with self._lock:
+            wiring, faults = self._inside.wiring, self._inside.faults
+            names = wiring.topics[device, topic]
+            if faults.strike("silent", [device, *names]):
+                return None
+            payload = wiring.payload(device, topic)
+            faults.sampled(names)
+            return payload
+
+    async def _publish(self, messages: list[tuple[str, str, bytes]]) -> None:
+        for device, topic, payload in messages:
+            if isinstance(broker := self._ports[self.site.devices[device].endpoint], Broker):
+                await broker.publish(topic, payload)
+        for _ in range(BROKER_TURNS * len(messages)):
+            await asyncio.sleep(0)
+
+
+class Busy(Refused):
+    """Something else has one of the site's ports."""

@@ -1,0 +1,16 @@
+import itertools
+from contextlib import ExitStack
+
+import pytest
+
+from tests.rig import Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """Makes a `Rig`, and takes it down after the test."""
+    numbers = itertools.count()
+    with ExitStack() as rigs:
+        yield lambda *args, **options: rigs.enter_context(
+            Rig(tmp_path / f"rig{next(numbers)}", *args, **options)
+        )
