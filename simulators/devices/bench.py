@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 import tomlkit
 
+from controller.errors import Refused
 from controller.site import Site
 from controller.site.endpoints import Endpoint, endpoint_of
 
 LOOPBACK = "127.0.0.1"
 PORTS = range(10240, 32768)  # below those that the kernel hands to outgoing connections
+HEADING = "# Written by `airwarden simulate`, and again whenever its original changes. No device is real.\n"
 LOGIN_KEYS = ("username", "password", "ca_file", "cert_file", "key_file")
 
 
@@ -26,6 +28,21 @@ def _on_bench(at: Endpoint) -> bool:
     if at.scheme == "rtu":
         return at.host.endswith(".pty") and not Path(at.host).parent.resolve().is_relative_to("/dev")
     return at.host in (LOOPBACK, "localhost") and at.scheme != "mqtts"
+
+
+def stand_in(original: Path) -> Path:
+    """The copy beside a site file. It has a state folder of its own, to keep the real journal real."""
+    path = original.with_suffix(".bench.toml")
+    try:
+        if path.exists():
+            if not path.read_bytes().startswith(HEADING.encode()):
+                raise Refused(f"{path}: the simulated copy goes here, but this file is not one; move it")
+            if path.stat().st_mtime > original.stat().st_mtime:
+                return path
+        changes = {"site.state_dir": "bench-state", "metrics": None}
+        return bench_copy(HEADING + original.read_text("utf-8-sig"), path, changes)
+    except OSError as error:
+        raise Refused(f"{path}: {error.strerror}; copy {original.name} to a folder of your own") from None
 
 
 def bench_copy(text: str, path: Path, changes: Mapping[str, Any] = {}, modbus: str | None = None) -> Path:

@@ -11,12 +11,12 @@ logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it reports each client 
 logging.getLogger("transitions").setLevel(logging.CRITICAL)
 
 
-class _Broker(amqtt.broker.Broker):
+class _Broker(amqtt.broker.Broker):  # type: ignore[misc]
     subscribed: Callable[[str], None]
 
     async def add_subscription(self, subscription: tuple[str, int], session: Any) -> int:
         asyncio.get_running_loop().call_soon(self.subscribed, subscription[0])
-        return await super().add_subscription(subscription, session)
+        return int(await super().add_subscription(subscription, session))
 
 
 class Broker:

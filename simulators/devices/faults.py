@@ -1,4 +1,4 @@
-"""The faults that the simulated devices can show. Each part of the simulator asks for the kinds it acts out."""
+"""The faults that the simulated devices can show. Each part of the simulator acts out its own kinds."""
 
 import difflib
 from collections.abc import Callable, Collection, Mapping, Sized
@@ -113,7 +113,7 @@ def checked(site: Site, points: Mapping[str, Sized], kind: str, target: str, val
         _one_of(names, str(value), f"`{kind}` needs a second point")
         value = value if value in points else f"{value}.write"
     elif wanted.value and not _suits(wanted.value, value):
-        raise Refused(f"`{kind} {target}` needs its {wanted.value}, and {value!r} will not do")
+        raise Refused(f"`{kind} {target}` must be followed by its {wanted.value}")
     if wanted.target == "point" and target not in points:
         target = f"{target}.write"
     if wanted.value == "point" and len(points[target]) != len(points[value]):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
 from pymodbus.exceptions import ModbusIOException
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import ModbusPdu, PDUexception
 
 from controller.site.endpoints import Endpoint
@@ -147,9 +147,10 @@ class Connection(asyncio.Protocol):
 
     def _answer(self, request: ModbusPdu) -> None:
         server, function = self._server, request.function_code
-        device, values = server.devices.get(request.dev_id, ""), ()
+        device = server.devices.get(request.dev_id, "")
+        values: Sequence[int] = ()
         if function in (5, 6, 15, 16):
-            values = (*map(int, request.bits if TABLE_OF[function] == "coil" else request.registers),)
+            values = [*map(int, request.bits if TABLE_OF[function] == "coil" else request.registers)]
         place = (request.address, request.count) if function in TABLE_OF else (0, 0)
         frame = server.units.heard(device, function, *place, values)
         if not device:
