@@ -76,7 +76,7 @@ def limits_of(site: Site, equipment: Equipment) -> list[Limit]:
     if given.co2 is not None:
         rows += [_ceiling("CO2", "ppm", given.co2, to.ventilate())]
     if dampest < 100:
-        rows += [Limit("too humid", "room humidity", "%RH", 1, dampest, percent, 1, drying)]
+        rows += [Limit("too humid", "room humidity", "%RH", 1, dampest, percent, 1, drying + to.reheat())]
     if driest > 0:
         rows += [Limit("too dry", "room humidity", "%RH", -1, driest, percent, 0.5, to.moisten())]
     dust = {"PM2.5": given.pm25, "PM10": given.pm10}
@@ -98,6 +98,7 @@ class LimitTable:
         self.margin = np.array([row.margin for row in rows], float)
         self.hysteresis = np.array([row.hysteresis for row in rows], float)
         self.rungs = np.array([len(row.ladder) for row in rows])
+        self.usual_rungs = np.array([sum(not rung.last_resort for rung in row.ladder) for row in rows])
         self.blind_rungs = np.array([row.blind_rungs for row in rows])
         self.coldest_c = site.limits.temperature[0] if site.limits.temperature else -np.inf
         filters = [equipment.banks[index].actuator.catches for index in equipment.with_role("blower")]

@@ -1,6 +1,6 @@
 """What helps against each kind of trouble, as a ladder: a rule climbs it one rung at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -21,6 +21,7 @@ class Rung:
     met: Array  # [grid] the combinations of levels that satisfy it
     banks: list[int]
     when: When = When.ALWAYS
+    last_resort: bool = False  # costly: climbed to only when the limit is about to be passed
 
 
 class Remedies:
@@ -47,6 +48,10 @@ class Remedies:
         if self._equipment.with_role("dehumidifier"):
             return [*first, *reheat]
         return [*first, *reheat, *self._condense()]
+
+    def reheat(self) -> list[Rung]:
+        """A coil cools the air sooner than it dries it, so for a while %RH rises. Warming the air stops that."""
+        return [replace(rung, last_resort=True) for rung in self._more("heating")]
 
     def moisten(self) -> list[Rung]:
         first = [*self._none("dehumidifier"), *self._none("blower", When.AIR_HARMS)]
@@ -75,8 +80,9 @@ class Remedies:
             return []
         airflow = grid[:, fans].sum(axis=1)
         slow = airflow <= airflow[cools].min()
-        stages = self._rising(cooling)
-        return [Rung(rung.met & slow, cooling + fans) for rung in stages if (rung.met & slow & cools).any()]
+        stages = [Rung(rung.met & slow, cooling + fans) for rung in self._rising(cooling)]
+        stages = [rung for rung in stages if (rung.met & cools).any()]
+        return stages[-1:] if fans else stages  # a unit with its own fan is as cold alone as in company
 
     def _none(self, role: str, when: When = When.ALWAYS) -> list[Rung]:
         banks = self._equipment.with_role(role)

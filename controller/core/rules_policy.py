@@ -17,7 +17,10 @@ FIRST_FILTER_AT, LAST_FILTER_AT = 0.37, 0.47  # PM2.5 + PM10, as a share of thei
 def propose(xp: Namespace, book: Rulebook, snapshot: Snapshot) -> Array:
     """A level for each bank. A comparison with an unknown reading is false, which calls for nothing."""
     limits, readings, banks = book.site.limits, snapshot.readings, book.equipment.banks
-    levels: list[Array] = [_parked(bank, limits.temperature) for bank in banks]
+    levels: list[Array] = [0] * len(banks)
+    # One unit leads and the others wait a setpoint higher: together they would cycle twice as fast.
+    for place, index in enumerate(i for i, bank in enumerate(banks) if bank.actuator.setpoints):
+        levels[index] = max(0, _parked(banks[index], limits.temperature) - (place > 0))
     if limits.pm25 is not None and limits.pm10 is not None:
         fine = measure(xp, readings, book.limits.catches)["PM2.5"]
         dust = (readings.pm25 + readings.pm10) / (limits.pm25 + limits.pm10)
@@ -35,6 +38,6 @@ def propose(xp: Namespace, book: Rulebook, snapshot: Snapshot) -> Array:
 
 def _parked(bank: Bank, band: tuple[float, float] | None) -> int:
     setpoints = bank.actuator.setpoints_c
-    if not setpoints or band is None:
+    if band is None:
         return 0
     return min(sum(setpoint > band[1] - SETPOINT_UNDER_LIMIT_K for setpoint in setpoints), bank.top)

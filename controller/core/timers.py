@@ -30,7 +30,8 @@ class TimerTable:
         self.write_every_s = equipment.per_step(lambda unit: unit.write_every_s)
         self.start_gap_s = equipment.per_step(lambda unit: 3600 / (unit.starts_per_hour or np.inf))
         self.on_setpoint = equipment.per_step(lambda unit: bool(unit.setpoints)) > 0
-        self.compressor = equipment.per_step(lambda unit: unit.role == "cooling" and not unit.setpoints)
+        cools = equipment.per_step(lambda unit: unit.role == "cooling")
+        self.compressor = cools * (~self.on_setpoint | (equipment.step_level == 1))
         self.same_bank = equipment.step_bank[:, None] == equipment.step_bank
 
 

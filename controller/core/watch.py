@@ -69,7 +69,8 @@ def watch(xp: Namespace, table: LimitTable, last: Watch, snapshot: Snapshot, run
 
     near = ahead >= -table.margin
     climb = near & ((demand == 0) | (waited & (change >= 0)))
-    demand = xp.where(climb, xp.maximum(demand, climbed) + 1, demand)
+    higher = xp.minimum(xp.maximum(demand, climbed) + 1, xp.where(ahead > 0, table.rungs, table.usual_rungs))
+    demand = xp.where(climb, xp.maximum(demand, higher), demand)
     # Past the bound there is no waiting: one working rung at once, and another for each margin beyond.
     urgent = at_rest + xp.ceil(xp.minimum(ahead / table.margin, table.rungs)).astype(int)
     demand = xp.where(ahead > 0, xp.maximum(demand, urgent), demand)
