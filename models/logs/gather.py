@@ -52,7 +52,8 @@ def gather(
         if len(disputed) > max(12, MOST_DISPUTED * len(series.at)):
             raise Refused(
                 f"{files}: {point} has different values for the same time, {len(disputed):,} times from "
-                f"{when(site, disputed[0])}. Give logs of one room, whose stamps keep their seconds and AM or PM."
+                f"{when(site, disputed[0])}. Give logs of one room, with a column for each point, whose "
+                "stamps keep their seconds and AM or PM."
             )
         if len(disputed):
             moments = f"{counted(len(disputed), 'time')} with two values"

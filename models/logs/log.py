@@ -1,12 +1,13 @@
 """Trend logs and journals, as `fit` takes them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from controller.errors import Refused
 from controller.site import Site
+from models.logs.columns import MODULES
 from models.logs.gather import Paths, gather, listed, point_names, when
 from models.logs.runs import Run, lay_out, own_step_s
 from models.logs.sheet import counted
@@ -22,7 +23,7 @@ class Log:
 
 
 def read_log(site: Site, paths: Paths, step_s: float | None = None, needs: Collection[str] = ()) -> Log:
-    """On steps of whole minutes, by default the log's own. A log without one of `needs` is offered a mapping."""
+    """On steps of whole minutes, by default the log's own. Without one of `needs`, it offers a mapping."""
     expected = list(dict.fromkeys([*site.sensors, *site.actuators, *needs]))
     points, notes = gather(site, paths, point_names(site), expected, needs)
     leading = [name for name in OF_THE_ROOM if name in points] or list(points)
@@ -35,20 +36,19 @@ def read_log(site: Site, paths: Paths, step_s: float | None = None, needs: Colle
     if not runs:
         raise Refused(f"{files}: the log is too short, or too broken, for one step of {step_s / 60:g} min")
 
+    missing = {*expected} - {*points} - ({MODULES} if "mean_module" in points else set())
+    if missing:
+        notes.append(f"not in the log: {', '.join(name for name in expected if name in missing)}")
+    return Log(step_s, runs, (*notes, *_coverage(site, runs, step_s)))
+
+
+def _coverage(site: Site, runs: tuple[Run, ...], step_s: float) -> Iterator[str]:
     steps = sum(len(run.time_s) for run in runs)
     for name in (*runs[0].readings, *runs[0].levels):
         unknown = sum(np.isnan((run.readings | run.levels)[name]).sum() for run in runs) / steps
         if unknown > 0.2:
-            notes.append(
-                f"{name} is unknown {unknown:.0%} of the time; if it is logged only on change, give its column "
-                "`on_change = true`"
-            )
-    if absent := [name for name in expected if name not in points]:
-        if "mean_module" in points and "module_temperatures" in absent:
-            absent.remove("module_temperatures")
-        notes += [f"not in the log: {', '.join(absent)}"] * bool(absent)
-    notes.append(
-        f"read {steps * step_s / 86400:.1f} days at {step_s / 60:g} min, from {when(site, runs[0].time_s[0])} "
-        f"to {when(site, runs[-1].time_s[-1])}, with {counted(len(runs) - 1, 'gap')}"
-    )
-    return Log(step_s, runs, tuple(notes))
+            hint = "if it is logged only on change, give its column `on_change = true`"
+            yield f"{name} is unknown {unknown:.0%} of the time; {hint}"
+    span = f"from {when(site, runs[0].time_s[0])} to {when(site, runs[-1].time_s[-1])}"
+    gaps = counted(len(runs) - 1, "gap")
+    yield f"read {steps * step_s / 86400:.1f} days at {step_s / 60:g} min, {span}, with {gaps}"

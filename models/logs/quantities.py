@@ -19,7 +19,7 @@ SENSORS = SENSOR_UNITS | dict.fromkeys(MODULE_SUMMARIES, "°C") | {"solar": "W/m
 # What a logger adds up over its interval, as so many seconds of the sensor's own unit.
 AMOUNTS = {"kW": {"kwh": 3600.0, "wh": 3.6}, "W/m²": {"mjm2": 1e6, "jcm2": 1e4, "whm2": 3600.0}}
 # The supervisor believes any heat, to be safe. A fit must not.
-HOTTEST_C, SPIKE_K = 120.0, 10.0
+HOTTEST_C, SPIKE_K = 120.0, 12.0
 OTHER_RANGES = {"hvac_power": (0.0, MOST), "solar": (-20.0, 1600.0)}
 # A column whose median lies outside is in some other unit.
 USUAL = {"°C": (-45.0, 48.0, "°F"), "%": (1.0, 105.0, "fraction")}
@@ -122,7 +122,7 @@ def _per_second(cells: Cells, series: Series) -> Array:
 def _spikes(at: Array, values: Array) -> Array:
     order, spikes = np.argsort(at, kind="stable"), np.zeros(len(at), bool)
     ordered = pl.Series(values[order], nan_to_null=True)
-    around = ordered.rolling_median(9, min_samples=3, center=True)
+    around = ordered.rolling_median(25, min_samples=3, center=True)
     spikes[order] = ((ordered - around).abs() > SPIKE_K).fill_null(False).to_numpy()
     return spikes
 

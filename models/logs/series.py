@@ -67,7 +67,7 @@ class Series:
 
 
 def merge(parts: Sequence[Series]) -> tuple[Series, Array]:
-    """In order of time with each moment once, and the moments at which values disagreed: those are unknown."""
+    """In order, with each moment once; and the moments whose values disagree, which become unknown."""
     at = np.concatenate([part.at for part in parts])
     order = np.argsort(at, kind="stable")
     at = at[order]

@@ -34,7 +34,7 @@ def counted(count: int, thing: str) -> str:
 
 def name_and_unit(heading: str) -> tuple[str, str]:
     found = re.fullmatch(r"(.+?)[(\[]([^()\[\]]*)[)\]]", heading)
-    return (found[1].strip(), found[2].strip()) if found else (heading, "")
+    return (found[1].strip(), found[2].strip()) if found and not found[2].isdigit() else (heading, "")
 
 
 @dataclass

@@ -14,9 +14,9 @@ STAMP = rf"^(?P<date>.*?\d\.?)[T\s,]+{CLOCK}{ZONE}$"
 LOOKS_LIKE_DATE = r"\d{1,4}[-/. ]+\w{1,9}[-/. ]+\d{2,4}|\w{3,9} \d\d?,? \d{4}"
 # A month's name settles the order. Among numbers, only the days that the file holds can.
 DATE_FORMATS = {
-    "year-first": ("%Y-%m-%d", "%y-%m-%d", "%Y%m%d", "%Y-%B-%d"),
     "day-first": ("%d-%m-%Y", "%d-%m-%y", "%d-%B-%Y", "%d-%B-%y"),
     "month-first": ("%m-%d-%Y", "%m-%d-%y", "%B-%d-%Y", "%B-%d-%y"),
+    "year-first": ("%Y-%m-%d", "%y-%m-%d", "%Y%m%d", "%Y-%B-%d"),
 }
 DAY_MS, HOUR_MS = 86_400_000, 3_600_000
 SPREADSHEET_1970 = 25569  # days
@@ -122,8 +122,8 @@ def _universal(sheet: Sheet, wall_ms: pl.Series, zones: pl.Series, zone: ZoneInf
     source, wall = sheet.source, wall_ms.set(~local, None).cast(pl.Datetime("ms"))
     early = wall.dt.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null")
     late = wall.dt.replace_time_zone(zone.key, ambiguous="latest", non_existent="null")
-    fix = source.setting('timezone = "UTC"')
     if (skipped := local & early.is_null()).any():
+        fix = source.setting('timezone = "UTC"')
         line, value = sheet.first(skipped, wall)
         raise source.refusal(
             f"{value} never was in {zone.key}: the clocks went forward. So the logger keeps another zone, "
@@ -135,6 +135,7 @@ def _universal(sheet: Sheet, wall_ms: pl.Series, zones: pl.Series, zone: ZoneInf
         is_early, is_late = early.dt.strftime("%Z") == zones, late.dt.strftime("%Z") == zones
         if (foreign := named & ~is_early & ~is_late).any():
             line, value = sheet.first(foreign, zones)
+            fix = source.setting('timezone = "America/New_York"')
             raise source.refusal(
                 f"{value} is not the time of {zone.key} then. Name the zone, like {fix}.", line
             )

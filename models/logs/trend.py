@@ -90,7 +90,7 @@ def _row_of_units(sheet: Sheet, stamps: pl.Series, time: int) -> dict[int, str]:
     first = dict(enumerate(sheet.cells.row(0)[1:]))
     if stamps[0] is not None or re.search(r"\d\d", first[time] or ""):
         return {}
-    return {index: (text or "").strip("()[]") for index, text in first.items()}
+    return {index: (text or "").strip("()[]-–—") for index, text in first.items()}
 
 
 def _timed_rows(sheet: Sheet, stamps: pl.Series, time: list[int], skip: bool) -> Sheet:

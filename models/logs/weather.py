@@ -21,7 +21,7 @@ def _to_terminal(note: str) -> None:
 
 
 def read_weather(paths: Paths, site: Site, tell: Callable[[str], None] = _to_terminal) -> Weather:
-    """The longest stretch in which no point has a hole of more than a few hours. It will `tell` what it left out."""
+    """The longest stretch with no hole of more than a few hours. It will `tell` what it left out."""
     expected = (*NEEDED, *(name for name in UNMEASURED if name == "solar" or site.site.kind == "station"))
     points, notes = gather(
         site, paths, (*NEEDED, *UNMEASURED, "battery_power", "state_of_charge"), expected, NEEDED
