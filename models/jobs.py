@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +32,7 @@ def run_jobs(
     Each result is saved in `keep_in` as it arrives, under a hash of the work and the job, and is not worked
     out again. `workers` is by default one for each core; `scheduler` is the address of a Dask cluster.
     """
-    paths = [keep_in / f"{joblib.hash((work, job))}.joblib" for job in jobs] if keep_in else []
+    paths = _paths(keep_in, work, jobs) if keep_in else []
     results: dict[int, Result] = {}
     for place, path in enumerate(paths):
         with suppress(Exception):  # missing, damaged or from another release: it is worked out again
@@ -52,6 +53,11 @@ def run_jobs(
 
 def _numbered(place: int, work: Callable[[Job], Result], job: Job) -> tuple[int, Result]:
     return place, work(job)
+
+
+def _paths(folder: Path, work: object, jobs: Sequence[object]) -> list[Path]:
+    shared = joblib.hash((version("airwarden"), work))
+    return [folder / f"{joblib.hash((shared, job))}.joblib" for job in jobs]
 
 
 def _keep(result: object, path: Path) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from controller.core import Array
@@ -33,7 +34,16 @@ class Learner(Protocol):
 class Trained(NamedTuple):
     layers: Layers
     returns: Array  # [episode] while learning, so with exploration
+    lowest: Array  # [input] of all that it observed
+    highest: Array
     marks: list[float]  # the judge's, at each checkpoint
+
+
+class _Loop(NamedTuple):
+    state: Any
+    returns: Array  # [round, copy]
+    lowest: Array
+    highest: Array
 
 
 def train(
@@ -45,44 +55,44 @@ def train(
     progress: Callable[[float], object] | None = None,
 ) -> Trained:
     """Returns the last network or, given a `judge`, the checkpoint that it marks highest."""
+    environment = jax.device_put(environment)
     first_key, key = jax.random.split(jax.random.key(seed))
-    state = _start(learner, environment, first_key)
     rounds = math.ceil(episodes / learner.copies)
     stride = math.ceil(rounds / CHECKPOINTS)
-    returns, marks, best = [], [], -math.inf
+    loop = _start(learner, rounds, environment, first_key)
+    checkpoints, marks = [], []
     for first in range(0, rounds, stride):
-        count = min(stride, rounds - first)
-        state, layers, earned = _rounds(learner, stride, environment, state, key, first, count, rounds)
-        returns.append(np.asarray(earned)[:count].ravel())
+        last = min(first + stride, rounds)
+        loop, layers = _advance(learner, environment, loop, key, first, last)
+        checkpoints.append(jax.tree.map(np.array, layers))
         if judge:
             marks.append(float(judge(layers)))
-        if not judge or not first or marks[-1] > best:
-            kept, best = jax.tree.map(np.array, layers), max([best, *marks[-1:]])
         if progress:
-            progress((first + count) / rounds)
-    return Trained(kept, np.concatenate(returns)[:episodes], marks)
+            progress(last / rounds)
+    kept = checkpoints[np.nan_to_num(marks, nan=-np.inf).argmax() if judge else -1]
+    returns = np.array(loop.returns).ravel()[:episodes]
+    return Trained(kept, returns, np.array(loop.lowest), np.array(loop.highest), marks)
 
 
-@partial(jax.jit, static_argnums=0)
-def _start(learner: Learner, environment: Environment, key: Array) -> Any:
-    return learner.start(environment, key)
+@partial(jax.jit, static_argnums=(0, 1))
+def _start(learner: Learner, rounds: int, environment: Environment, key: Array) -> _Loop:
+    unseen = jnp.full(environment.inputs, jnp.inf, jnp.float32)
+    return _Loop(learner.start(environment, key), jnp.zeros((rounds, learner.copies)), unseen, -unseen)
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnames="state")
-def _rounds(
-    learner: Learner,
-    most: int,
-    environment: Environment,
-    state: Any,
-    key: Array,
-    first: int,
-    count: int,
-    of: int,
-) -> tuple[Any, Layers, Array]:
-    def one_round(place: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
-        (state, returns), number = carry, first + place
-        state, played = learner.improve(environment, state, jax.random.fold_in(key, number), number / of)
-        return state, returns.at[place].set(played.reward.sum(0) / environment.reward_scale)
+@partial(jax.jit, static_argnums=0, donate_argnames="loop")
+def _advance(
+    learner: Learner, environment: Environment, loop: _Loop, key: Array, first: int, last: int
+) -> tuple[_Loop, Layers]:
+    def one_round(number: Array, loop: _Loop) -> _Loop:
+        spent = number / len(loop.returns)
+        state, played = learner.improve(environment, loop.state, jax.random.fold_in(key, number), spent)
+        return _Loop(
+            state,
+            loop.returns.at[number].set(played.reward.sum(0) / environment.reward_scale),
+            jnp.minimum(loop.lowest, played.observation.min((0, 1))),
+            jnp.maximum(loop.highest, played.observation.max((0, 1))),
+        )
 
-    state, returns = jax.lax.fori_loop(0, count, one_round, (state, jax.numpy.zeros((most, learner.copies))))
-    return state, learner.policy(state), returns
+    loop = jax.lax.fori_loop(first, last, one_round, loop)
+    return loop, learner.policy(loop.state)

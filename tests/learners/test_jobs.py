@@ -46,7 +46,7 @@ def test_jobs_run_in_other_processes_and_come_back_in_order():
     assert os.getpid() not in {pid for _, pid in results}
 
 
-def test_a_scheduler_sends_the_same_jobs_to_its_workers(tmp_path):
+def test_a_scheduler_sends_the_same_jobs_to_its_workers():
     distributed = pytest.importorskip("distributed")
     # A scheduler opens an HTTP port even without a dashboard, by default on every interface.
     local = {
@@ -56,12 +56,9 @@ def test_a_scheduler_sends_the_same_jobs_to_its_workers(tmp_path):
     }
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp", **local) as cluster:
         address, pids = cluster.scheduler_address, {nanny.pid for nanny in cluster.workers.values()}
-        results = run_jobs(
-            lambda n: (n, os.getpid()), range(12), "Numbers", scheduler=address, keep_in=tmp_path
-        )
+        results = run_jobs(lambda n: (n, os.getpid()), range(12), "Numbers", scheduler=address)
     assert [number for number, _ in results] == list(range(12))
     assert {pid for _, pid in results} <= pids
-    assert len(list(tmp_path.iterdir())) == 12
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

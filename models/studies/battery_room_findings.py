@@ -1,0 +1,188 @@
+"""The battery-room study, set beside the paper's Tables 4 to 7."""
+
+from functools import partial
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from controller.core import Array
+from models.learners import LEARNERS
+from models.studies.bare_plant import Run, bare_plant
+from models.studies.battery_room import EPISODES, KIND, REWARDS, Job, Outcome, daily_reward, split, work
+from models.studies.findings import (
+    WINDOW,
+    FanOut,
+    Findings,
+    Table,
+    claims,
+    plot_learning,
+    running_mean,
+    settles_at,
+    spread,
+)
+from simulators.baselines import BASELINES
+from simulators.scoring import Score
+from simulators.weather import Weather
+
+# Convergence episode; mean and standard deviation of the reward after it; deviation over the first 100
+PUBLISHED_LEARNING = {
+    "DQN": ("205", "424", "35", "158"),
+    "Double DQN": ("612", "182", "81", "121"),
+    "Dueling DQN": ("835", "176", "93", "142"),
+    "PG": ("792", "302", "42", "45"),
+    "PPO": ("14", "241", "19", "96"),
+    "TRPO": ("108", "261", "31", "61"),
+}
+# kW; % saved; % of the time outside temperature, humidity and dew point
+PUBLISHED_CONTROL = {
+    "as-found": ("11.2", None, "6.8", "5.4", "4.9"),
+    "DQN": ("6.0", "46.5", "0.9", "1.1", "0.6"),
+    "Double DQN": (None, None, "2.7", "3.2", "2.5"),
+    "Dueling DQN": (None, None, "3.1", "3.6", "2.9"),
+    "PG": ("8.7", "22.3", "1.4", "1.6", "1.2"),
+    "PPO": (None, None, "1.9", "2.1", "1.8"),
+    "TRPO": (None, None, "1.2", "1.4", "1.0"),
+}
+LIMITS = ("temperature", "humidity", "dew point")
+VALUE_BASED, POLICY_BASED = list(LEARNERS)[:3], list(LEARNERS)[3:]
+
+Outcomes: TypeAlias = dict[str, list[Outcome]]  # for each learner, one for each seed
+
+
+def study(weather: Weather, seeds: int, episodes: int | None, fan_out: FanOut) -> Findings:
+    year = split(weather)
+    # One learner's jobs follow each other, so a worker seldom has to compile.
+    jobs = [Job(*job, episodes or EPISODES) for job in product(LEARNERS, REWARDS, range(seeds))]
+    by_reward: dict[str, Outcomes] = {reward: {name: [] for name in LEARNERS} for reward in REWARDS}
+    for job, outcome in zip(jobs, fan_out(partial(work, year), jobs), strict=True):
+        by_reward[job.reward][job.learner].append(outcome)
+    outcomes = by_reward["published"]
+    rules = {name: bare_plant(KIND).run_baseline(name, year.testing) for name in BASELINES}
+    tables = {
+        "claims": _claims(by_reward, rules["as-found"].score),
+        "learning": _learning_table(outcomes),
+        "control": _control_table(outcomes, rules),
+        "sensitivity": _sensitivity_table(by_reward),
+    }
+    policies = {name: runs[0].network for name, runs in outcomes.items()}
+    return Findings(tables, {"battery-room-learning": _curves(outcomes, rules["as-found"])}, policies)
+
+
+def _learning(runs: list[Outcome]) -> Array:
+    """[figure, seed]: the four published ones, then the episode by which 95 % of the gain is made."""
+    figures = []
+    for returns in (run.returns for run in runs):
+        final = running_mean(returns)[-1]
+        converged = settles_at(returns, 0.05 * abs(final))
+        after = returns[max(converged - WINDOW, 0) :]
+        gained = settles_at(returns, 0.05 * abs(final - returns[:WINDOW].mean()))
+        figures.append([converged, after.mean(), after.std(), returns[:100].std(), gained])
+    return np.transpose(figures)
+
+
+def _control(scores: list[Score], as_found: Score) -> Array:
+    """[figure, seed], as in `PUBLISHED_CONTROL`."""
+    kw = np.array([score.mean_kw for score in scores])
+    outside = [[100 * score.outside[limit] for score in scores] for limit in LIMITS]
+    return np.array([kw, 100 * (1 - kw / as_found.mean_kw), *outside])
+
+
+def _ranking(outcomes: Outcomes) -> list[str]:
+    return sorted(outcomes, key=lambda name: -np.mean([run.daily_reward for run in outcomes[name]]))
+
+
+def _learning_table(outcomes: Outcomes) -> Table:
+    header = (
+        "Convergence episode",
+        "Reward after it",
+        "Its deviation",
+        "Deviation, first 100",
+        "95 % of the gain by",
+    )
+    rows = [
+        [name, *map(spread, _learning(runs), [0] * 5, [*PUBLISHED_LEARNING[name], None])]
+        for name, runs in outcomes.items()
+    ]
+    return Table("While learning [the paper's figure]", ("Learner", *header), rows)
+
+
+def _control_table(outcomes: Outcomes, rules: dict[str, Run]) -> Table:
+    tested = {name: [(run.score, daily_reward(run))] for name, run in rules.items()}
+    tested |= {name: [(run.score, run.daily_reward) for run in runs] for name, runs in outcomes.items()}
+    rows = []
+    for name, runs in tested.items():
+        figures = _control([score for score, _ in runs], rules["as-found"].score)
+        cells = map(spread, figures, (2, 0, 2, 2, 2), PUBLISHED_CONTROL.get(name, [None] * 5))
+        rows.append([name, *cells, spread([reward for _, reward in runs])])
+    header = (
+        "Controller",
+        "Mean kW",
+        "Saving, %",
+        *(f"Outside {limit}, %" for limit in LIMITS),
+        "Reward a day",
+    )
+    return Table("On the testing days [the paper's figure]", header, rows)
+
+
+def _sensitivity_table(by_reward: dict[str, Outcomes]) -> Table:
+    def cell(outcomes: Outcomes, name: str) -> str:
+        reward, kw = np.transpose([(run.daily_reward, run.score.mean_kw) for run in outcomes[name]])
+        return f"{_ranking(outcomes).index(name) + 1}: {spread(reward)} at {kw.mean():.1f} kW"
+
+    rows = [[name, *(cell(outcomes, name) for outcomes in by_reward.values())] for name in LEARNERS]
+    return Table(
+        "Rank and reward a day on the testing days, by the weights trained on", ("Learner", *by_reward), rows
+    )
+
+
+def _claims(by_reward: dict[str, Outcomes], as_found: Score) -> Table:
+    outcomes = by_reward["published"]
+    control = {
+        name: _control([run.score for run in runs], as_found).mean(1) for name, runs in outcomes.items()
+    }
+    learning = {name: _learning(runs).mean(1) for name, runs in outcomes.items()}
+    outside = {"as-found": _control([as_found], as_found)[2:].sum()}
+    outside |= {name: figures[2:].sum() for name, figures in control.items()}
+    leanest, safest = min(control, key=lambda name: control[name][0]), min(outside, key=outside.__getitem__)
+    first_value, first_policy = (
+        min(names, key=lambda name: learning[name][0]) for names in (VALUE_BASED, POLICY_BASED)
+    )
+    rankings = [_ranking(each) for each in by_reward.values()]
+    best_value, best_policy = (min(names, key=rankings[0].index) for names in (VALUE_BASED, POLICY_BASED))
+    orders, dqn_worst = len(set(map(tuple, rankings))), control["DQN"][2:].max()
+
+    def power(name: str) -> str:
+        return f"it uses {control[name][0] / as_found.mean_kw:.1f} times the rule's power"
+
+    return claims(
+        ("DQN uses far less power than the rule (46.5 %)", control["DQN"][1] > 20, power("DQN")),
+        ("PG uses less power than the rule (22.3 %)", control["PG"][1] > 0, power("PG")),
+        ("DQN uses the least power of the six", leanest == "DQN", f"{leanest} does"),
+        ("DQN is outside each limit under 1 % of the time", dqn_worst < 1, f"{dqn_worst:.2f} % at most"),
+        ("DQN is outside the limits less than any other", safest == "DQN", f"{safest} is least outside"),
+        ("DQN earns the most of the value-based three", best_value == "DQN", f"{best_value} does"),
+        ("PG earns the most of the policy-based three", best_policy == "PG", f"{best_policy} does"),
+        ("DQN converges first of the value-based three", first_value == "DQN", f"{first_value} does"),
+        ("PPO converges first of the policy-based three", first_policy == "PPO", f"{first_policy} does"),
+        (
+            "The ranking stands with the weights 20 % off",
+            orders == 1,
+            f"orders seen: {orders} in {len(rankings)}",
+        ),
+    )
+
+
+def _curves(outcomes: Outcomes, as_found: Run) -> Figure:
+    figure = Figure((9, 5), layout="constrained")
+    for axes, (name, runs) in zip(
+        figure.subplots(2, 3, sharex=True, sharey=True).flat, outcomes.items(), strict=True
+    ):
+        plot_learning(axes, name, [run.returns for run in runs])
+        axes.axhline(daily_reward(as_found), color="C1", linestyle="--", linewidth=1)
+        axes.set_yscale("symlog", linthresh=200)
+        axes.set_yticks([-10_000, -1000, 0, 200], ["−10,000", "−1,000", "0", "200"])
+    figure.supxlabel("Episode. A line for each seed; dashed: the as-found thermostat", fontsize="medium")
+    figure.supylabel(f"Reward a day, mean of {WINDOW} episodes", fontsize="medium")
+    return figure
