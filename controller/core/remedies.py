@@ -82,7 +82,8 @@ class Remedies:
         slow = airflow <= airflow[cools].min()
         stages = [Rung(rung.met & slow, cooling + fans) for rung in self._rising(cooling)]
         stages = [rung for rung in stages if (rung.met & cools).any()]
-        return stages[-1:] if fans else stages  # a unit with its own fan is as cold alone as in company
+        # Units with their own fans are no colder in company: more than two only chill the room.
+        return stages[-1:] if fans else stages[:2]
 
     def _none(self, role: str, when: When = When.ALWAYS) -> list[Rung]:
         banks = self._equipment.with_role(role)
