@@ -1,0 +1,255 @@
+import math
+
+import numpy as np
+import psychrolib
+import pytest
+
+from controller.core.moist_air import dew_point, humidity_ratio, relative_humidity
+from tests.core.rooms import BATTERY_ROOM, STATION, Room, of, station, unit
+
+OFF = {}
+HEAT, STEAM = {"heater": 1, "fan": 1}, {"humidifier": 1, "fan": 1}
+DRYING = {"cooling": 2, "fan": 1}
+
+
+def test_a_calm_room_is_left_to_the_policy():
+    room = Room()
+    wish = {"cooling": 3, "fan": 2, "heater": 1, "humidifier": 1}
+    assert room.ticks(5, wish) == [wish] * 5
+    assert (room.last.reasons, room.last.conflicts, room.last.concerns) == ([], [], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "at_margin", "proposal", "result", "rule"),
+    [
+        ("room_temperature", 24.4, 24.5, HEAT, {"cooling": 1, "fan": 1}, "too warm"),
+        ("room_temperature", 20.6, 20.5, DRYING, HEAT, "too cold"),
+        ("room_humidity", 57.9, 58.0, OFF, DRYING, "too humid"),
+        ("room_humidity", 42.1, 42.0, OFF, STEAM, "too dry"),
+        ("module_temperatures", [24, 34.4], [24, 34.5], OFF, {"cooling": 1, "fan": 1}, "hottest module"),
+        ("module_temperatures", [14.1, 24], [14.0, 24], OFF, DRYING, "dew point"),
+    ],
+)
+def test_a_rule_acts_at_its_margin(name, inside, at_margin, proposal, result, rule):
+    assert Room().tick(proposal, **{name: inside}) == proposal
+    room = Room()
+    assert room.tick(proposal, **{name: at_margin}) == result
+    assert room.rules == [rule]
+
+
+def test_the_humidifier_may_not_start_close_to_the_humidity_limit_or_the_dew_point():
+    assert of("humidifier", [Room().tick(STEAM, room_humidity=rh) for rh in (56.9, 57.1)]) == [1, 0]
+    assert of("humidifier", [Room().tick(STEAM, module_temperatures=[t]) for t in (14.6, 14.4)]) == [1, 0]
+
+
+def test_a_reason_gives_the_reading_and_the_limit():
+    room = Room()
+    room.tick(OFF, room_temperature=25.3)
+    assert room.last.reasons == ["The room temperature is 25.3 °C, past its upper limit of 25 °C."]
+    assert room.last.proposed == dict.fromkeys(BATTERY_ROOM, 0)
+
+
+@pytest.mark.parametrize("tick_s", [10, 60])
+def test_a_rule_looks_two_minutes_ahead_whatever_the_tick(tick_s):
+    room = Room(tick_s=tick_s)
+    ramp = np.arange(21.0, 25, 0.2 * tick_s / 60)
+    first = of("cooling", room.follow("room_temperature", ramp, OFF)).index(1)
+    assert 24.09 < ramp[first] < 24.21
+
+
+def test_a_rule_climbs_while_the_reading_does_not_improve():
+    story = Room().ticks(11, OFF, room_temperature=24.6)
+    assert of("cooling", story) == [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4]
+
+
+def test_a_rule_stays_on_its_rung_while_the_reading_improves():
+    story = Room().follow("room_temperature", np.linspace(24.9, 24.6, 10), OFF)
+    assert of("cooling", story) == [1] * 10
+
+
+def test_a_rule_starts_above_what_already_runs():
+    assert Room().tick(OFF, running=DRYING, room_temperature=24.6)["cooling"] == 3
+
+
+def test_far_past_a_limit_there_is_no_waiting():
+    assert [Room().tick(OFF, room_temperature=t)["cooling"] for t in (25.4, 25.6, 26.1, 28)] == [1, 2, 3, 4]
+
+
+def test_waiting_for_a_timer_does_not_wind_a_rule_up():
+    room = Room()
+    room.tick(DRYING, room_temperature=23.7)
+    room.tick(OFF, room_temperature=23.7)
+    story = room.follow("room_temperature", [24.1, 24.4, 24.5, 24.5, 24.5], OFF)
+    assert of("cooling", story) == [0, 0, 0, 0, 1]
+
+
+def test_a_rule_lets_go_one_rung_at_a_time_and_only_well_inside_the_band():
+    room = Room()
+    room.ticks(4, OFF, room_temperature=24.6)
+    assert of("cooling", room.ticks(20, OFF, room_temperature=23.85))[-1] == 2
+    assert of("cooling", room.ticks(6, OFF, room_temperature=23.75)) == [1, 1, 1, 0, 0, 0]
+
+
+def test_close_to_a_limit_the_policy_may_shed_only_one_stage():
+    room = Room()
+    room.ticks(2, {"cooling": 3, "fan": 2}, room_temperature=24.0)
+    assert of("cooling", room.ticks(5, OFF, room_temperature=24.0)) == [2] * 5
+
+
+def test_after_a_breach_a_rule_holds_on_for_longer_until_that_is_forgotten():
+    room = Room()
+    room.follow("room_temperature", [24.6, *[25.2] * 3], OFF)
+    assert room.ticks(30, OFF, room_temperature=23.6)[-1].get("cooling")
+    assert room.ticks(30, OFF, room_temperature=23.5)[-1] == {}
+    room.tick_s = 86400
+    room.ticks(9, OFF, room_temperature=24.6)
+    assert room.ticks(9, OFF, room_temperature=23.75)[-1] == {}
+
+
+def test_the_hottest_module_beats_a_cold_room_which_is_then_heated():
+    room = Room()
+    levels = room.tick(OFF, module_temperatures=[24.0, 45.0], room_temperature=19.0)
+    assert levels == {"cooling": 4, "fan": 2}
+    assert [conflict.rule for conflict in room.last.conflicts] == ["too cold"]
+
+
+def test_the_dew_point_beats_dry_air():
+    assert "humidifier" not in Room().tick(STEAM, module_temperatures=[8.0], room_humidity=38.0)
+
+
+def test_a_warm_room_beats_drying_on_the_low_fan():
+    assert Room().tick(OFF, room_temperature=27.0, room_humidity=59.0) == {"cooling": 4, "fan": 2}
+
+
+class TestDrying:
+    def test_a_closed_room_is_dried_on_the_lowest_fan(self):
+        assert Room().tick({"cooling": 4, "fan": 2}, room_humidity=59.0) == DRYING
+
+    def test_a_cool_room_is_heated_until_it_is_no_longer_cool(self):
+        room = Room()
+        story = room.follow("room_temperature", [21.6, 21.4, 21.9, 22.1, 21.9], OFF, room_humidity=59.0)
+        assert of("heater", story) == [0, 1, 1, 0, 0]
+
+    def test_reheat_is_kept_for_when_the_limit_is_passed(self):
+        room = Room()
+        assert room.ticks(15, OFF, room_humidity=59.0)[-1] == DRYING
+        assert room.tick(OFF, room_humidity=60.5) == DRYING | HEAT
+
+    def test_a_dehumidifier_takes_the_place_of_cooling(self):
+        room = Room(BATTERY_ROOM | {"dryer": unit("dehumidifier")})
+        assert room.ticks(15, STEAM, room_humidity=59.0)[-1] == {"dryer": 1, "fan": 1}
+        assert (
+            Room(BATTERY_ROOM | {"dryer": unit("dehumidifier")}).tick({"dryer": 1}, room_humidity=41.0)
+            == STEAM
+        )
+
+    def test_units_with_their_own_fans_join_one_at_a_time_up_to_two(self):
+        room = Room({"cooling": unit("cooling", (0, 1, 2, 3, 4))})
+        assert of("cooling", room.ticks(10, OFF, room_humidity=59.0)) == [1] * 3 + [2] * 7
+
+    def test_a_station_is_dried_by_not_cooling_it(self):
+        assert station().tick({"ac_1": 1}, room_humidity=94.0, outdoor_humidity=None) == {}
+
+    def test_air_that_stays_dry_loses_its_heating_and_then_its_cooling(self):
+        story = Room().ticks(7, DRYING | HEAT, room_humidity=41.0)
+        assert story[::3] == [DRYING | HEAT | STEAM, DRYING | STEAM, STEAM]
+
+
+class TestOutdoorAir:
+    @pytest.mark.parametrize(
+        ("trouble", "better", "worse"),
+        [
+            ({"room_temperature": 31.6}, {"outdoor_temperature": 31.0}, {"outdoor_temperature": 32.0}),
+            ({"room_humidity": 94.0}, {"outdoor_humidity": 99.0}, {"outdoor_temperature": 35.0}),
+            ({"pm25": 46.0}, {"outdoor_pm25": 64.0}, {"outdoor_pm25": 67.0}),
+            ({"pm10": 91.0}, {"outdoor_pm10": 285.0}, {"outdoor_pm10": 295.0}),
+        ],
+    )
+    def test_a_blower_is_used_only_when_the_air_it_brings_is_better(self, trouble, better, worse):
+        assert station().tick(OFF, **trouble, **better) == {"small": 1}
+        assert not {"big", "small"} & station().tick({"big": 2}, **trouble, **worse).keys()
+
+    def test_unknown_outdoor_air_is_neither_called_for_nor_shut_out(self):
+        levels = station().tick({"big": 1}, pm25=200.0, outdoor_pm25=None)
+        assert levels == {"big": 1, "ac_1": 1, "ac_2": 1}
+
+    def test_cold_air_is_shut_out_of_a_cold_station(self):
+        assert station().tick({"big": 2, "ac_1": 1}, room_temperature=3.2, outdoor_temperature=-10.0) == {}
+
+    def test_carbon_dioxide_beats_dust(self):
+        assert station().tick(OFF, co2=900.0, pm25=46.0, outdoor_pm25=500.0).get("small") == 1
+
+    def test_only_units_with_filters_clean_the_air(self):
+        actuators = STATION | {"ac_1": STATION["ac_1"] | {"filters": False}}
+        assert station(actuators).tick(OFF, pm25=200.0, outdoor_pm25=500.0) == {"ac_2": 1}
+
+
+def test_of_two_equal_units_the_one_that_runs_is_kept():
+    for name, other in (("ac_1", "ac_2"), ("ac_2", "ac_1")):
+        room = station()
+        assert room.tick(OFF, room_temperature=31.9, outdoor_temperature=35.0, locked=[other]) == {name: 1}
+        assert room.tick(OFF, room_temperature=31.7, outdoor_temperature=35.0) == {name: 1}
+
+
+def test_outside_a_limit_at_full_capacity_is_critical():
+    room = Room()
+    room.tick(OFF, room_temperature=25.2)
+    assert {key: concern.severity for key, concern in room.last.concerns.items()} == {
+        "limit:too warm": "warning"
+    }
+    room.ticks(12, OFF, room_temperature=25.2)
+    assert room.last.concerns["capacity:too warm"].severity == "critical"
+
+
+class TestUnknownReadings:
+    @pytest.mark.parametrize("bad", [None, math.nan, math.inf, -math.inf, "24.0", True, -3276.8])
+    def test_the_fallback_replaces_the_proposal(self, bad):
+        room = Room()
+        assert room.tick(HEAT | STEAM, room_temperature=bad) == {"cooling": 1, "fan": 2}
+        assert room.last.blind
+        assert room.last.concerns["blind:room temperature"].severity == "critical"
+
+    def test_it_replaces_a_hold_too(self):
+        assert "heater" not in Room().tick(OFF, room_temperature=None, hold={"heater": 1})
+
+    def test_it_passes_through_the_rules_that_can_still_see(self):
+        assert Room().tick(OFF, room_temperature=None, module_temperatures=[50.0])["cooling"] == 4
+        assert Room().tick(OFF, room_humidity=None, room_temperature=19.0) == {"heater": 1, "fan": 2}
+
+    def test_it_leaves_alone_the_actuators_that_do_not_serve_the_limit(self):
+        assert station().tick({"ac_1": 1, "big": 2}, co2=None) == {"ac_1": 1, "big": 1, "small": 1}
+
+    def test_one_good_module_keeps_the_module_limits_sighted(self):
+        room = Room()
+        assert room.tick(OFF, module_temperatures=[None, math.nan, 25.0]) == {}
+        assert room.tick(OFF, module_temperatures=[25.1, None, 61.2])["cooling"] == 4
+
+    def test_an_unknown_dew_point_keeps_the_humidifier_off_even_in_dry_air(self):
+        assert "humidifier" not in Room().tick(STEAM, module_temperatures=[None], room_humidity=30.0)
+
+    def test_a_reading_that_returns_brings_no_false_trend(self):
+        room = Room()
+        story = room.follow("room_temperature", [21.0, None, 24.0], OFF)
+        assert (story[-1], room.last.blind) == ({}, False)
+
+
+def test_the_dew_point_agrees_with_psychrolib():
+    psychrolib.SetUnitSystem(psychrolib.SI)
+    for air, humidity in [(15, 60), (25, 40), (35, 95)]:
+        ratio = humidity_ratio(np, air, humidity)
+        assert dew_point(np, air, humidity) == pytest.approx(
+            psychrolib.GetTDewPointFromRelHum(air, humidity / 100), abs=0.05
+        )
+        assert ratio == pytest.approx(
+            psychrolib.GetHumRatioFromRelHum(air, humidity / 100, 101325), rel=0.004
+        )
+        assert relative_humidity(np, air, ratio) == pytest.approx(humidity)
+
+
+def test_the_dew_point_holds_at_the_edges_of_humidity():
+    assert -70 < dew_point(np, 25.0, 0.0) < -40
+    assert dew_point(np, 25.0, 100.0) == dew_point(np, 25.0, 100.3) == pytest.approx(25)
+    assert math.isnan(dew_point(np, 25.0, math.nan))
+    room = Room()
+    room.follow("room_humidity", [0.0, 100.0, 100.3], OFF)
+    assert not room.last.blind
