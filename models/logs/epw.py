@@ -25,7 +25,7 @@ def read_epw(source: Source, points: Collection[str], zone: ZoneInfo) -> Trend:
     """
     winter = datetime(COMMON_YEAR, 1, 1, tzinfo=zone)
     offset = (winter.utcoffset() or timedelta()) - (winter.dst() or timedelta())
-    rows = csv.reader(read_bytes(source).decode("latin-1").splitlines())
+    rows = csv.reader(line.decode("latin-1") for line in read_bytes(source).splitlines())
     try:
         *_, periods = (next(rows, []) for _ in range(HEADER_LINES))
         each_hour = int(periods[2])
@@ -36,7 +36,7 @@ def read_epw(source: Source, points: Collection[str], zone: ZoneInfo) -> Trend:
         if typical:
             years[:] = LEAP_YEAR if ((months == 2) & (days == 29)).any() else COMMON_YEAR
         dates = zip(*(field.astype(int).tolist() for field in (years, months, days)), strict=True)
-        midnight = np.array([(datetime(*day, tzinfo=UTC) - offset).timestamp() for day in dates])
+        midnight = np.array([(datetime(y, m, d, tzinfo=UTC) - offset).timestamp() for y, m, d in dates])
     except (ValueError, IndexError, OverflowError, csv.Error) as error:
         raise source.refusal(f"this is not the EPW format ({error})", rows.line_num) from None
     at = midnight + (3600 * hours if each_hour == 1 else 3600 * (hours - 1) + 60 * minutes)

@@ -67,7 +67,8 @@ def gather(
         notes.append(f"{counted(rows, 'row')} had the time of another row, and counted once")
 
     missing = [point for point in expected if point not in merged]
-    if lacking := [point for point in needs if point not in merged]:
+    lacking = [point for point in needs if point not in merged]
+    if lacking := lacking or ["sensor's reading"] * merged.keys().isdisjoint(SENSORS):
         offer = next((trend.offer(missing) for trend in trends if trend.offer), "Export that too.")
         raise Refused("\n".join([*notes, f"{files}: there is no {', '.join(lacking)}. {offer}"]))
     return dict(merged), notes

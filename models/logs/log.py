@@ -9,6 +9,7 @@ from controller.errors import Refused
 from controller.site import Site
 from models.logs.columns import MODULES
 from models.logs.gather import Paths, gather, listed, point_names, when
+from models.logs.quantities import SENSORS
 from models.logs.runs import Run, lay_out, own_step_s
 from models.logs.sheet import counted
 
@@ -27,10 +28,8 @@ def read_log(site: Site, paths: Paths, step_s: float | None = None, needs: Colle
     expected = list(dict.fromkeys([*site.sensors, *site.actuators, *needs]))
     points, notes = gather(site, paths, point_names(site), expected, needs)
     leading = [name for name in OF_THE_ROOM if name in points] or list(points)
-    leading = [name for name in leading if name not in site.actuators]
+    leading = [name for name in leading if name in SENSORS]
     files = ", ".join(map(str, listed(paths)))
-    if not leading:
-        raise Refused("\n".join([*notes, f"{files}: there is no sensor's reading. Export the sensors too."]))
     step_s = step_s or own_step_s([one for name in leading for one in points[name]])
     runs = lay_out(site, points, leading, step_s)
     if not runs:

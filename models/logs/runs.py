@@ -72,8 +72,8 @@ def _grid(leading: Sequence[Series], step_s: float) -> tuple[Array, Array]:
     for start, end in zip(first.tolist(), last.tolist(), strict=True):
         minutes = np.round(at[start : end + 1] / 60).astype(np.int64) % round(step_s / 60)
         phase = 60.0 * np.bincount(minutes).argmax()
-        steps = (at[[start, end]] - phase) / step_s
-        grids.append(phase + step_s * np.arange(np.ceil(steps[0] - SLACK), np.floor(steps[1] + SLACK) + 1))
+        since, until = (at[start] - phase) / step_s, (at[end] - phase) / step_s
+        grids.append(phase + step_s * np.arange(np.ceil(since - SLACK), np.floor(until + SLACK) + 1))
     return np.concatenate(grids), at[last] + step_s
 
 

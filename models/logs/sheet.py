@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import fastexcel
 import polars as pl
@@ -33,7 +34,7 @@ def counted(count: int, thing: str) -> str:
 
 
 def name_and_unit(heading: str) -> tuple[str, str]:
-    found = re.fullmatch(r"(.+?)[(\[]([^()\[\]]*)[)\]]", heading)
+    found = re.fullmatch(r"(.+?)[(\[（［]([^()\[\]（）]*)[)\]）］]", heading)
     return (found[1].strip(), found[2].strip()) if found and not found[2].isdigit() else (heading, "")
 
 
@@ -107,28 +108,37 @@ def _hold_to_limit(source: Source, size: int) -> None:
         raise source.refusal(f"it holds more than {MOST_BYTES / 2**30:g} GiB; export fewer days or columns")
 
 
-def read_sheet(source: Source, known: Callable[[str], bool]) -> Sheet:
-    """The header is the row with the most `known` names, so titles above it do no harm."""
+class Header(NamedTuple):
+    """The row with the most known names, or else the most words, so that titles above it do no harm."""
 
-    def header_of(rows: Iterable[Iterable[str | None]]) -> tuple[tuple[int, int], int, list[str]]:
+    known: int
+    words: int
+    above: int  # rows
+    names: list[str]
+
+    @classmethod
+    def among(cls, rows: Iterable[Iterable[str | None]], known: Callable[[str], bool]) -> Self:
         trimmed = [[(cell or "").strip() for cell in row] for row in rows] or [[]]
         marks = [(sum(map(known, row)), sum(cell[:1].isalpha() for cell in row)) for row in trimmed]
         best = marks.index(max(marks))
-        return marks[best], best, trimmed[best]
+        return cls(*marks[best], best, trimmed[best])
 
-    if not source.delimited:
-        frame = _workbook(source)
-        _, above, header = header_of(frame.head(HEADER_WITHIN).rows())
-        return sheet_of(source, header, frame.slice(above + 1), above + 2, ".")
 
+def read_sheet(source: Source, known: Callable[[str], bool]) -> Sheet:
+    return _delimited(source, known) if source.delimited else _workbook(source, known)
+
+
+def _delimited(source: Source, known: Callable[[str], bool]) -> Sheet:
     text = _text(source)
     head = [line[:50_000] for line in text[:1_000_000].split("\n")[:HEADER_WITHIN]]
-    readings = {
-        mark: header_of(next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in head)
+    headers = {
+        mark: Header.among(
+            (next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in head), known
+        )
         for mark in SEPARATORS
     }
-    separator = max(readings, key=lambda mark: readings[mark][0])
-    _, above, header = readings[separator]
+    separator = max(headers, key=lambda mark: headers[mark][:2])
+    *_, above, header = headers[separator]
     columns = {str(i): pl.String for i in range(len(header) + 1)}
     body = "".join(text.split("\n", above + 1)[above + 1 :])
     try:
@@ -141,10 +151,10 @@ def read_sheet(source: Source, known: Callable[[str], bool]) -> Sheet:
         ).slice(1)
     except pl.exceptions.PolarsError as error:
         raise source.refusal(f"is not a table: {str(error).splitlines()[0][:200]}") from None
-    return sheet_of(source, header, frame, above + 2, "." if separator == "," else None)
+    return _sheet(source, header, frame, above + 2, "." if separator == "," else None)
 
 
-def sheet_of(source: Source, header: list[str], frame: pl.DataFrame, line: int, decimal: str | None) -> Sheet:
+def _sheet(source: Source, header: list[str], frame: pl.DataFrame, line: int, decimal: str | None) -> Sheet:
     frame.columns = names = [str(i) for i in range(frame.width)]
     trimmed = pl.col(names).str.strip_chars(' \t\xa0"')
     cells = (
@@ -170,24 +180,28 @@ def _text(source: Source) -> str:
         ) from None
 
 
-def _workbook(source: Source) -> pl.DataFrame:
+def _workbook(source: Source, known: Callable[[str], bool]) -> Sheet:
     data, wanted = read_bytes(source), source.mapping.sheet
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
             _hold_to_limit(source, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).filelist))
         book = fastexcel.read_excel(data)
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        frames = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
             if wanted in (None, name)
         }
-        filled = [name for name, sheet in sheets.items() if sheet.height]
-        if len(filled) == 1:
-            return sheets[filled[0]].to_polars()
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         raise source.refusal(f"is not a workbook ({cause}); if it is text, name it .csv") from None
-    if not filled and wanted is None:
-        raise source.refusal("the workbook is empty; export it again")
-    fix = source.setting(f'sheet = "{(filled or book.sheet_names)[0]}"')
-    raise source.refusal(f"its sheets are {', '.join(book.sheet_names)}. Name the one to read: {fix}.")
+    headers = {name: Header.among(frame.head(HEADER_WITHIN).rows(), known) for name, frame in frames.items()}
+    logs = [name for name in headers if headers[name].known > 1]
+    logs = logs or sorted(frames, key=lambda name: -frames[name].height)[:1]
+    if len(logs) != 1:
+        names = logs or book.sheet_names
+        fix = source.setting(f'sheet = "{"".join(names[:1])}"')
+        raise source.refusal(f"it has the sheets {', '.join(names)}. Name the one to read, like {fix}.")
+    if not (frame := frames[logs[0]]).height:
+        raise source.refusal("the sheet is empty; export it again")
+    *_, above, header = headers[logs[0]]
+    return _sheet(source, header, frame.slice(above + 1), above + 2, ".")

@@ -45,8 +45,9 @@ def _parts(sheet: Sheet, columns: list[int]) -> pl.DataFrame:
     if len(columns) == 2:  # a workbook gives a date a midnight, and a clock a day in 1899
         clock = sheet.column(columns[1]).str.to_uppercase().str.replace(r"^\d{4}-\d\d-\d\d ", "")
         text = text.str.replace(r"[T ]00:00(:00)?$", "") + " " + clock.str.replace(r"^(\d\d?)$", "$1:00")
-    elif not text.str.contains(":", literal=True).any():
-        text = _counted(text)
+    elif not (clocked := text.str.contains(":", literal=True).fill_null(True)).all():
+        some_are = (clocked & text.is_not_null()).any()  # some exports write midnight as the date alone
+        text = text.zip_with(clocked, text + " 00:00") if some_are else _counted(text)
     return text.str.extract_groups(STAMP).struct.unnest()
 
 

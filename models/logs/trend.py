@@ -41,7 +41,7 @@ def read_trend(site: Site, source: Source, points: Collection[str], expected: Co
     _refuse_overflow(sheet)
 
     stamps = read_stamps(sheet, time, source.mapping.timezone or site.site.timezone)
-    under_header = _row_of_units(sheet, stamps, time[0])
+    under_header = _row_of_units(sheet, stamps)
     sheet = _timed_rows(sheet, stamps, time, skip=bool(under_header))
     at = stamps.drop_nulls().to_numpy()
     decimal = numbers.decimal_mark(sheet, sorted(used))
@@ -86,9 +86,11 @@ def _refuse_overflow(sheet: Sheet) -> None:
         )
 
 
-def _row_of_units(sheet: Sheet, stamps: pl.Series, time: int) -> dict[int, str]:
+def _row_of_units(sheet: Sheet, stamps: pl.Series) -> dict[int, str]:
     first = dict(enumerate(sheet.cells.row(0)[1:]))
-    if stamps[0] is not None or re.search(r"\d\d", first[time] or ""):
+    if stamps[0] is not None or any(
+        re.fullmatch(r"[-+.,]*\d[-\d.,/: ]*", text or "") for text in first.values()
+    ):
         return {}
     return {index: (text or "").strip("()[]-–—") for index, text in first.items()}
 

@@ -75,7 +75,8 @@ def test_a_packed_file_reads_alike(site, tmp_path):
     assert_clean(read_log(site(), path))
 
 
-def test_a_workbook_reads_alike_once_its_sheet_is_named(site, tmp_path):
+@pytest.mark.parametrize("rival", [False, True])
+def test_a_workbook_reads_alike_if_it_is_clear_which_sheet_is_meant(site, tmp_path, rival):
     with xlsxwriter.Workbook(path := tmp_path / "trend.xlsx") as book:
         book.add_worksheet("About").write(0, 0, "Exported by the building system")
         page = book.add_worksheet("Data")
@@ -85,22 +86,37 @@ def test_a_workbook_reads_alike_once_its_sheet_is_named(site, tmp_path):
             page.write(row, 1, date(2024, 3, 13), book.add_format({"num_format": "dd/mm/yyyy"}))
             page.write(row, 2, time(12, minute), book.add_format({"num_format": "hh:mm"}))
             page.write_row(row, 3, values)
-    with pytest.raises(Refused, match=r"its sheets are About, Data.*sheet = "):
-        read_log(site(), path)
-    assert_clean(read_log(site('log.sheet = "Data"'), path))
+        if rival:
+            book.add_worksheet("Other room").write_row(0, 0, ["time", "room_temperature"])
+    if rival:
+        with pytest.raises(Refused, match=r"the sheets Data, Other room.*sheet = "):
+            read_log(site(), path)
+    assert_clean(read_log(site('log.sheet = "Data"' * rival), path))
 
 
 @pytest.mark.parametrize(
     ("text", "message", "mapping"),
     [
-        (CLEAN.replace("2024-03-13", "03/04/2024"), 'line 2: "03/04/2024" is 2024-04-03 if day-first', 'dates = "day-first"'),
-        (FRENCH.replace("21,5", "21,500").replace("35,25", "35"), 'line 2: "21,500" may have a', 'decimal = ","'),
-        (CLEAN.replace("ture", "ture (°C)").encode("cp1252"), "line 1: this is not utf-8", 'encoding = "cp1252"'),
+        (
+            CLEAN.replace("2024-03-13", "03/04/2024"),
+            'line 2: "03/04/2024" is 2024-04-03 if day-first',
+            'dates = "day-first"',
+        ),
+        (
+            FRENCH.replace("21,5", "21,500").replace("35,25", "35"),
+            'line 2: "21,500" may have a',
+            'decimal = ","',
+        ),
+        (
+            CLEAN.replace("ture", "ture (°C)").encode("cp1252"),
+            "line 1: this is not utf-8",
+            'encoding = "cp1252"',
+        ),
         (CLEAN.encode("utf-16"), "line 1: this is not utf-8", 'encoding = "utf-16"'),
         (CLEAN.replace("03-13 12", "03-31 02"), "line 2: .* never was in Europe/Berlin", 'timezone = "UTC"'),
         (CLEAN.replace(",2", " EDT,2"), "line 2: EDT is not the time of", 'timezone = "America/New_York"'),
     ],
-)  # fmt: skip
+)
 def test_what_is_ambiguous_is_refused_until_the_site_file_settles_it(read, text, message, mapping):
     with pytest.raises(Refused, match=f"{message}.*{mapping.split()[0]} = .* under \\[log\\]"):
         read(text)

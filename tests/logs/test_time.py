@@ -14,6 +14,11 @@ def test_one_missing_row_is_a_gap(read, table):
     assert log.notes[-1].endswith("with 1 gap")
 
 
+def test_midnight_may_be_a_date_alone(read, table):
+    log = read(table("room_temperature", [21, 22, 23], start="2024-03-12 23:55").replace(" 00:00", ""))
+    assert [run.readings["room_temperature"].tolist() for run in log.runs] == [[21, 22, 23]]
+
+
 def test_a_stray_date_costs_no_memory(read, table):
     log = read(table("room_temperature", [21] * 40, minutes=1) + "1980-01-01 00:00,21\n")
     assert [len(run.time_s) for run in log.runs] == [1, 40]
