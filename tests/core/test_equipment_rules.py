@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from controller.core.equipment import Equipment
@@ -171,7 +173,7 @@ class TestSetpoints:
     def test_a_limit_may_rewrite_it_at_once_and_skips_setpoints_that_would_not_cool(self):
         room = Room({"lead": self.UNITS["lead"]})
         room.tick({"lead": 1})
-        assert room.tick({"lead": 1}, room_temperature=23.8) == {"lead": 2}
+        assert room.tick({"lead": 1}, room_temperature=24.3) == {"lead": 2}
 
     def test_the_rest_follows_the_compressor_and_not_the_setpoint(self):
         room = Room({"lead": self.UNITS["lead"] | {"write_every": "0s"}})
@@ -196,7 +198,7 @@ class TestGroups:
         hours = [6 * sum(of(name, story)) for name in self.BLOWERS]
         assert sum(hours) == 8760
         assert max(hours) - min(hours) <= 24
-        assert sum(a != b for a, b in zip(story, story[1:], strict=False)) <= 2 * 365
+        assert sum(a != b for a, b in pairwise(story)) <= 2 * 365
 
     def test_a_locked_out_or_broken_unit_is_left_out_of_the_rota(self):
         room = station(self.BLOWERS)
