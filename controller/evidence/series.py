@@ -40,6 +40,10 @@ class Series:
         return self.history.at + self.history.utc_offsets_s(self.site.site.timezone)
 
     @cached_property
+    def minute_of_week(self) -> Array:
+        return ((self.local_s - FIRST_MONDAY_S) // 60).astype(int) % MINUTES_A_WEEK
+
+    @cached_property
     def metered(self) -> bool:
         return self.history.mean(~np.isnan(self.history.reading("hvac_power"))) >= METERED_SHARE
 
@@ -56,8 +60,7 @@ class Series:
     @cached_property
     def cost_per_h(self) -> Array:
         """Without a tariff this is the power."""
-        minute = ((self.local_s - FIRST_MONDAY_S) // 60).astype(int) % MINUTES_A_WEEK
-        return self.kw * self.book.price[minute]
+        return self.kw * self.book.price[self.minute_of_week]
 
     @cached_property
     def quantities(self) -> list[Quantity]:

@@ -13,16 +13,12 @@ from controller.core import Array
 from controller.evidence.saving import Range, Saving
 from controller.evidence.series import DAY_S, HOUR_S, Series
 from controller.evidence.turns import block_at, side_of
+from controller.site.values import MINUTES_A_DAY
 
 CONFIDENCE = 0.9
 SETTLE_S = 4 * HOUR_S  # the room still carries what the other side left behind
 FEWEST_PAIRS = 5
 LEAST_SHARE = 0.8  # of a block: on record, with its power known, and under the side whose turn it was
-CONDITIONS = {
-    "outdoor_temperature": "outdoor temperature",
-    "battery_power": "battery load",
-    "outdoor_pm25": "outdoor dust",
-}
 
 
 class Block(NamedTuple):
@@ -42,8 +38,7 @@ def pairs_of_blocks(series: Series) -> list[Block]:
     # Every block loses its first hours, whoever went before it, so that both sides are measured alike.
     counted = (into_s >= SETTLE_S) & ~np.isnan(series.kw)
     hour = (series.local_s % DAY_S // HOUR_S).astype(int)
-    columns = {name: history.reading(name) for name in CONDITIONS}
-    columns["battery_power"] = np.abs(columns["battery_power"])  # charging warms as discharging does
+    columns = _conditions(series)
 
     blocks = {}
     for number in np.unique(numbers).tolist() if trial.block >= DAY_S else ():
@@ -62,13 +57,17 @@ def pairs_of_blocks(series: Series) -> list[Block]:
 
 def estimate(blocks: list[Block], block_s: float) -> Saving:
     pairs = len(blocks) // 2
+    if block_s < DAY_S:
+        return Saving(declined='A block of under a day measures the time of day. Set `trial.block = "2d"`.')
     if pairs < FEWEST_PAIRS:
         days = math.ceil((FEWEST_PAIRS - pairs) * 2 * block_s / DAY_S)
         return Saving(
             declined=f"The trial has {pairs} of the {FEWEST_PAIRS} whole pairs of blocks that a measurement "
             f"needs: about {days} more days."
         )
-    conditions = {name: np.array([block.conditions[name] for block in blocks]) for name in CONDITIONS}
+    conditions = {
+        name: np.array([block.conditions[name] for block in blocks]) for name in blocks[0].conditions
+    }
     conditions = {name: values - values.mean() for name, values in conditions.items() if values.std() > 1e-6}
     by_daemon = np.array([block.by_daemon for block in blocks])
     design = np.column_stack([~by_daemon, by_daemon, *conditions.values()]).astype(float)
@@ -83,7 +82,7 @@ def estimate(blocks: list[Block], block_s: float) -> Saving:
     error = math.sqrt(residuals @ residuals / free) * np.linalg.norm(weights[1] - ratio * weights[0]) / legacy
     best, half = 100 * (1 - ratio), 100 * error * _student(free)
     legacy_kw, daemon_kw = weights[:2] @ [block.kw for block in blocks]
-    adjusted = " and ".join(CONDITIONS[name] for name in conditions)
+    adjusted = ", ".join(conditions)
     return Saving(
         percent=Range(low=best - half, best=best, high=best + half),
         legacy_kw=legacy_kw,
@@ -91,10 +90,25 @@ def estimate(blocks: list[Block], block_s: float) -> Saving:
         notes=[
             f"Measured over {pairs} pairs of blocks, in random order within each pair, leaving out the first "
             f"{SETTLE_S / HOUR_S:.0f} hours of each block.",
-            f"Adjusted for {adjusted}." if adjusted else "No weather or load was recorded to adjust for.",
+            f"Adjusted for: {adjusted}." if adjusted else "No weather or load was recorded to adjust for.",
             f"The range is a {100 * CONFIDENCE:.0f} % confidence interval, for the weather of these weeks.",
         ],
     )
+
+
+def _conditions(series: Series) -> dict[str, Array]:
+    """What drives the energy, whoever is in charge. They are few, because the blocks are."""
+    reading = series.history.reading
+    if series.site.site.kind == "station":
+        return {
+            "outdoor PM2.5": reading("outdoor_pm25"),
+            "outdoor PM10": reading("outdoor_pm10"),
+            "weekends": (series.minute_of_week >= 5 * MINUTES_A_DAY) * 1.0,
+        }
+    return {
+        "outdoor temperature": reading("outdoor_temperature"),
+        "battery load": reading("battery_power").astype(float) ** 2,  # as its heat goes
+    }
 
 
 def _over_a_day(values: Array, seconds: Array, hour: Array) -> float:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from controller.core import Array
+from controller.evidence.figures import number, percent
 from controller.evidence.record import Record
 from controller.evidence.series import DAY_S, sensors_behind
 
@@ -55,13 +56,21 @@ def _saving(record: Record) -> Check:
         return Check(title, "not yet", f"No saving is given. {saving.declined}")
     low, high = saving.percent.low, saving.percent.high
     how = "The trial measured" if record.measured else "A simulation fitted to the journal gives"
-    found = f"{how} a saving of {low:.1f} to {high:.1f} %".replace("-", "−")
+    found = f"{how} a saving of {number(low)} to {number(high)} %"
     if high <= 0:
         return Check(title, "no", f"{found}: the daemon does worse. Train a policy on this journal.")
     if low <= 0:
         more = "Let the trial run for longer." if record.measured else "A trial would measure it."
         return Check(title, "not yet", f"{found}, which may be none. {more}")
-    return Check(title, "ready", f"{found}.")
+    return Check(title, "ready", f"{found}.{_dust(record)}")
+
+
+def _dust(record: Record) -> str:
+    """A station can always save energy by leaving more dust in the air."""
+    if not (record.measured and "PM2.5" in record.sides["daemon"].means):
+        return ""
+    ours, theirs = (number(record.sides[who].means["PM2.5"]) for who in ("daemon", "legacy"))
+    return f" Mean PM2.5 was {ours} µg/m³ under the daemon and {theirs} under the legacy controller."
 
 
 def _limits(record: Record) -> Iterator[Check]:
@@ -69,7 +78,7 @@ def _limits(record: Record) -> Iterator[Check]:
     if not daemon or daemon.days < 1:
         return
     worse = [
-        f"{name} {_percent(share)}"
+        f"{name} {percent(share)}"
         for name, share in daemon.outside.items()
         if share > MOST_OUTSIDE + (np.nan_to_num(legacy.outside[name]) if legacy else 0)
     ]
@@ -79,7 +88,9 @@ def _limits(record: Record) -> Iterator[Check]:
     else:
         worst = np.nan_to_num([*daemon.outside.values()]).max(initial=0.0)
         yield Check(
-            "Limits", "ready", f"Under the daemon no limit was passed for over {_percent(worst)} of the time."
+            "Limits",
+            "ready",
+            f"Under the daemon each limit held for at least {percent(1 - worst)} of the time.",
         )
 
 
@@ -88,7 +99,7 @@ def _length(record: Record) -> Check:
         return Check("Record", "not yet", f"{record.days:.1f} days are on record. Let it run for {DAYS}.")
     missing = max(0.0, 1 - record.history.lasts_s[_recent(record)].sum() / (DAYS * DAY_S))
     if missing > MOST_MISSING:
-        text = f"The daemon did not run for {_percent(missing)} of the last {DAYS} days. Find out why."
+        text = f"The daemon did not run for {percent(missing)} of the last {DAYS} days. Find out why."
         return Check("Record", "not yet", text)
     return Check("Record", "ready", f"{record.days:.0f} days are on record.")
 
@@ -100,10 +111,13 @@ def _sensors(record: Record) -> Check:
     }
     needed |= {name: history.turning(name) for name in record.site.actuators}
     unknown = {name: history.mean(np.isnan(values), _recent(record)) for name, values in needed.items()}
-    if poor := [f"{name} for {_percent(share)}" for name, share in unknown.items() if share > MOST_UNKNOWN]:
+    if poor := [f"{name} for {percent(share)}" for name, share in unknown.items() if share > MOST_UNKNOWN]:
         text = f"Lately the daemon could not read {', '.join(poor)} of the time. Mend that first."
         return Check("Readings", "not yet", text)
-    text = f"All that the limits need was readable for {100 * (1 - MOST_UNKNOWN):.0f} % of the time or more."
+    worst = np.nan_to_num([*unknown.values()]).max()
+    text = (
+        f"The limits' sensors and the equipment were readable for at least {percent(1 - worst)} of the time."
+    )
     return Check("Readings", "ready", text)
 
 
@@ -112,12 +126,10 @@ def _policy(record: Record) -> Iterator[Check]:
         return
     share = record.history.mean(record.outcomes.source == "rules", _recent(record))
     if share > MOST_STOOD_IN:
-        text = f"Lately the built-in rules proposed for {_percent(share)} of the time, and not the policy."
+        text = f"Lately the built-in rules proposed for {percent(share)} of the time, and not the policy."
         yield Check("Policy", "not yet", f"{text} Unless the policy is new, the alarms say why.")
     elif share >= 0:
-        yield Check(
-            "Policy", "ready", f"The policy made the proposals for {_percent(1 - share)} of the time."
-        )
+        yield Check("Policy", "ready", f"The policy made the proposals for {percent(1 - share)} of the time.")
 
 
 def _alarms(record: Record) -> Check:
@@ -146,7 +158,3 @@ def _commissioning(record: Record) -> Check:
 
 def _recent(record: Record) -> Array:
     return record.history.at >= record.until - DAYS * DAY_S
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g} %" if share >= 0.01 else f"{100 * share:.2f} %"

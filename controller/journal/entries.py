@@ -44,6 +44,11 @@ class Tick:
     writes: Mapping[str, int] = field(default_factory=dict)  # to each unit, ever
     resting_s: Callable[[str, int], float] = lambda unit, level: 0.0  # `Controller.resting_s`
 
+    def situation(self) -> tuple[object, ...]:
+        """While this stays equal, nothing has changed but the readings and the timers."""
+        made, seen = self.decision, (dict(self.running), dict(self.compressors), [*self.problems])
+        return (self.in_charge, made.source, made.proposed, made.levels, *seen)
+
 
 class Decided(NamedTuple):
     """A decision of the policy, or a later change in what came of it."""

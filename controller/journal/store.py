@@ -60,6 +60,7 @@ class Store:
 
     def _write(self) -> None:
         if self._database and not self.path.exists():  # moved away: rows would go on into the moved file
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             self.close()
         preamble = [] if self._database else self.preamble
         with self._database or self._open() as database:

@@ -44,7 +44,7 @@ class Journal:
         self._since_s = 0.0
         self._minute = self._layout = -1
         self._names: tuple[str, ...] = ()
-        self._state: tuple[object, ...] = ()
+        self._situation: tuple[object, ...] = ()
         self._rules: list[str] = []
         self._alarms: dict[str, Alarm] = {}
 
@@ -64,16 +64,13 @@ class Journal:
             rows += self._finish()
         self._last = tick
 
-        state = (
-            *(tick.in_charge, decision.source, decision.proposed, decision.levels),
-            *(dict(tick.running), dict(tick.compressors), [*tick.problems]),
-        )
-        decided = decision.decided or state != self._state or not unbroken
+        situation = tick.situation()
+        decided = decision.decided or situation != self._situation or not unbroken
         if decided or tick.at.timestamp() // SAMPLE_S != self._minute:
             readings = summed_up(self._site.sensors, tick.readings)
             rules = [reason.rule for reason in decision.overrides]
             if decided := decided or rules != self._rules:
-                self._state, self._rules = state, rules
+                self._situation, self._rules = situation, rules
                 rows.append(_decision(tick, readings))
                 rows += self._forget(tick.at)
             rows += self._history(tick, readings)

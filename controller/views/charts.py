@@ -9,7 +9,7 @@ import numpy as np
 
 from controller.core import Array
 from controller.evidence.series import DAY_S, HOUR_S, Series
-from controller.journal import History, Outcomes
+from controller.journal import History, InCharge, Outcomes
 from controller.journal.layout import IN_CHARGE
 from controller.views.names import label, quantity_title
 
@@ -49,7 +49,7 @@ class Timeline(NamedTuple):
     since: float
     until: float
     ticks: list[Mark]
-    in_charge: dict[str, str]  # a path for each who was
+    in_charge: dict[InCharge, str]  # a path for each who was
     charts: list[Chart]
     lanes: list[Lane]
 
@@ -162,15 +162,18 @@ def _chart(
     step = next(power * times for times in (1, 2, 5, 10) if (high - low) / (power * times) <= 5)
     grid = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
     known = ~np.isnan(mean)
+
+    def marks(values: Sequence[float]) -> list[Mark]:
+        return [Mark(round(height(value), 1), f"{value:g}") for value in values]
+
     return Chart(
         title,
         unit,
         slices.line(height(mean)),
         slices.band(height(most), height(least)),
-        *(
-            [Mark(round(height(value), 1), f"{value:g}") for value in each]
-            for each in (grid, ceilings, floors)
-        ),
+        marks(grid),
+        marks(ceilings),
+        marks(floors),
         [*zip((slices.left[known] / WIDTH).round(4).tolist(), mean[known].round(1).tolist(), strict=True)],
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 from controller.journal import Tick
 from controller.journal.layout import HIGHEST, LOWEST, summed_up
 from controller.site import Site
+from controller.views.live import QUIET_TICKS
 from controller.views.names import label
 
 
@@ -29,7 +30,7 @@ def describe(site: Site, tick: Tick) -> dict[str, Any]:
         "policy": site.site.policy,
         "at": tick.at.astimezone(site.site.timezone),
         "written_at": time.time(),
-        "stale_after_s": 3 * site.site.tick + 5,
+        "stale_after_s": (QUIET_TICKS + 1) * site.site.tick + 5,
         "in_charge": tick.in_charge,
         "why": tick.why,
         "source": decision.source,

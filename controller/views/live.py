@@ -1,4 +1,4 @@
-"""The site as of the last tick. `status`, the dashboard, the metrics and MQTT all show this."""
+"""The site as of a recent tick. `status`, the dashboard, the metrics and MQTT all show this."""
 
 import time
 from datetime import datetime
@@ -11,6 +11,7 @@ from controller.journal import Alarm, InCharge, state_file
 from controller.site import Site
 
 FILE = "live.json"
+QUIET_TICKS = 3  # it is renewed at each change, and else this often: doing so costs as much as a decision
 
 
 class Reading(BaseModel):

@@ -54,7 +54,7 @@ def _gauges(live: Live) -> list[tuple[str, str, Samples]]:
     sides, sources = get_args(InCharge), ("policy", "rules", "hold")
     return [
         ("info", "The mode and the policy.", [({"mode": live.mode, "policy": live.policy}, 1)]),
-        ("tick_age_seconds", "Time since the last completed tick.", [({}, live.age_s)]),
+        ("state_age_seconds", "Time since a tick renewed these metrics.", [({}, live.age_s)]),
         ("ticking", "0 if the ticks are overdue.", [({}, live.daemon == "running")]),
         ("in_charge", "1 for who has the equipment.", [({"who": w}, w == live.in_charge) for w in sides]),
         ("proposal_source", "1 for who proposes.", [({"source": s}, s == live.source) for s in sources]),

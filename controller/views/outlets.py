@@ -1,6 +1,5 @@
 """The daemon's side of the live views: a file, metrics and MQTT. Nothing here raises."""
 
-import time
 from typing import Protocol
 
 from pydantic_core import to_json
@@ -9,8 +8,6 @@ from controller.journal import Tick, replace, state_file
 from controller.site import Site
 from controller.views import live
 from controller.views.describe import describe
-
-SHORTEST_GAP_S = 0.2  # of real time: no one can follow a simulation's fast clock tick by tick
 
 
 class Outlet(Protocol):
@@ -45,7 +42,8 @@ class Outlets:
         self.trouble: str | None = None
         self._site = site
         self._last: Tick | None = None
-        self._shown_s = -SHORTEST_GAP_S
+        self._shown: tuple[object, ...] = ()
+        self._quiet_ticks = 0
         self._outlets: list[Outlet] = [LiveFile(site)]
         if site.metrics:
             from controller.views.metrics import MetricsServer  # few sites need it, and it is slow to load
@@ -57,10 +55,10 @@ class Outlets:
             self._outlets.append(Publisher(site.devices[site.publish.device], site.publish.topic))
 
     def show(self, tick: Tick) -> None:
-        last, self._last = self._last, tick
-        news = last is None or last.alarms.keys() != tick.alarms.keys() or last.in_charge != tick.in_charge
-        if news or time.monotonic() - self._shown_s >= SHORTEST_GAP_S:
-            self._shown_s = time.monotonic()
+        self._last, self._quiet_ticks = tick, self._quiet_ticks + 1
+        situation = (tick.situation(), tick.why, dict(tick.alarms), dict(tick.hold), dict(tick.locked))
+        if situation != self._shown or self._quiet_ticks >= live.QUIET_TICKS:
+            self._shown, self._quiet_ticks = situation, 0
             self._send(tick, stopped=False)
 
     def close(self) -> None:

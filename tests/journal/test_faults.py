@@ -109,7 +109,9 @@ def test_a_state_directory_that_cannot_be_made_is_only_trouble(tmp_path, story):
     assert "cannot be written" in story.run(2).journal.trouble
 
 
-@pytest.mark.parametrize("damage", [lambda old: b"x" * 5000, lambda old: old[:5000], lambda old: old[:4096] + b"x" * 60_000])
+@pytest.mark.parametrize(
+    "damage", [lambda old: b"x" * 5000, lambda old: old[:5000], lambda old: old[:4096] + b"x" * 60_000]
+)
 def test_a_damaged_journal_is_set_aside_whole_and_a_new_one_begun(story, damage):
     path = journal_path(story.site)
     for number in (1, 2):

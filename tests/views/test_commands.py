@@ -1,0 +1,126 @@
+import csv
+import http.client
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from controller.errors import Refused
+from controller.evidence.record import Record
+from controller.evidence.verdict import judge
+from controller.journal import journal_path
+from controller.views.dashboard import Dashboard
+from controller.views.report import report_page
+from models.logs import read_log
+from tests.journal.story import Story, site_file
+from tests.rig import airwarden
+
+PLAIN_INSTALL = """
+import sys
+from controller.cli import TRAINING_LIBRARIES, main
+sys.modules.update(dict.fromkeys(TRAINING_LIBRARIES))
+main()
+"""
+
+
+@pytest.fixture
+def story(tmp_path):
+    """Two hours and ten minutes, with a gap of ten. The daemon still has the journal open."""
+    story = Story(site_file(tmp_path, rename={"heater": "=1+1"}))
+    story.run(60, running={"=1+1": 1, "fan": 1}, readings={"room_temperature": 21.7})
+    return story.restart(after_s=660).run(60, readings={"room_humidity": 51.3})
+
+
+def get(server, path, host="localhost:9", method="GET"):
+    connection = http.client.HTTPConnection(*server.server_address)
+    connection.request(method, path, headers={"Host": host})
+    with connection.getresponse() as reply:
+        return reply.status, reply.read().decode()
+
+
+def test_a_plain_install_writes_a_report_and_says_what_needs_the_extra(story, tmp_path):
+    command = [sys.executable, "-c", PLAIN_INSTALL, "report", story.path, "--require-ready"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[0], done.stderr) == (1, "Not yet.", "")
+    assert "[train] extra" in (tmp_path / "report.html").read_text()
+
+
+def test_with_the_extra_a_short_shadow_is_declined_and_given_no_figure(story, tmp_path):
+    done = airwarden("report", story.path, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "No saving is given" in done.stdout and "[train]" not in done.stdout
+
+
+def test_a_report_never_replaces_a_file_that_is_no_page(story):
+    done = airwarden("report", story.path, "--out", story.path)
+    assert (done.returncode, story.path.read_text()[0]) == (2, "[")
+
+
+@pytest.mark.parametrize("example", ["battery-room", "station", "container", "drive-station"])
+@pytest.mark.parametrize("in_charge", ["legacy", "daemon", "interlock"])
+def test_one_blind_tick_is_enough_for_both_pages(tmp_path, example, in_charge):
+    story = Story(site_file(tmp_path, example=example))
+    blind = {"readings": dict.fromkeys(story.site.sensors), "running": dict.fromkeys(story.site.actuators)}
+    for _ in range(2):
+        record = Record(story.run(1, in_charge=in_charge, **blind).site)
+        page = report_page(record, judge(record))
+        with Dashboard(story.site) as server:
+            page += get(server, "/history")[1]
+        assert "Not yet" in page and "Drag across" in page and not re.search(r"\b(nan|None|inf)\b", page)
+
+
+def test_a_period_with_nothing_in_it_is_refused(story):
+    with pytest.raises(Refused, match="nothing for that period"):
+        Record(story.site, until=story.now.timestamp() - 86400)
+
+
+def test_export_keeps_names_as_text_and_marks_the_gap(story):
+    done = airwarden("export", story.path, "--since", "2026-03-02 09:30")
+    rows = [*csv.DictReader(io.StringIO(done.stdout))]
+    assert not [name for name in rows[0] if name[0] in "=+-@"]
+    first = {
+        "time": "2026-03-02T09:30:00+09:00",
+        "room_temperature": "21.7",
+        "'=1+1": "1",
+        "hottest_module": "26",
+    }
+    assert rows[0].items() >= first.items()
+    assert [row["time"][11:19] for row in rows if not row["in_charge"]] == ["09:59:01"]
+
+
+def test_fit_reads_an_export_as_it_reads_the_journal(story, tmp_path):
+    (tmp_path / "export.csv").write_text(airwarden("export", story.path).stdout)
+    exported, journalled = (
+        read_log(story.site, [p]) for p in (tmp_path / "export.csv", journal_path(story.site))
+    )
+    assert len(exported.runs) == len(journalled.runs) == 2
+    assert exported.runs[0].levels["=1+1"].all()
+    for ours, theirs in zip(exported.runs, journalled.runs, strict=True):
+        np.testing.assert_equal((ours.time_s, ours.levels), (theirs.time_s, theirs.levels))
+        assert ours.readings.keys() == theirs.readings.keys()
+        for name, values in ours.readings.items():
+            np.testing.assert_allclose(values, theirs.readings[name], rtol=1e-6)
+
+
+def test_the_dashboard_only_reads_and_only_for_this_machine(story):
+    with Dashboard(story.site) as server:
+        assert server.server_address[0] == "127.0.0.1"
+        assert get(server, "/history?seconds=600")[0] == 200
+        assert {get(server, "/now", host)[0] for host in ("other.test", "localhost.other.test", "")} == {421}
+        assert {get(server, "/", method=method)[0] for method in ("POST", "PUT", "DELETE")} == {501}
+        assert {get(server, f"/history?{query}")[0] for query in ("seconds=nan", "until=1e300", "x=1")} == {
+            400
+        }
+        assert get(server, "/../site.toml")[0] == 404
+        with pytest.raises(Refused, match="another --port"):
+            Dashboard(story.site, server.server_address[1])
+
+
+def test_the_dashboard_can_start_before_the_daemon_ever_has(tmp_path):
+    with Dashboard(Story(site_file(tmp_path)).site) as server:
+        assert "not running" in get(server, "/now")[1]
+        assert "no journal yet" in get(server, "/history")[1]
+    assert not (tmp_path / "state").exists()
