@@ -26,7 +26,7 @@ FORMATS = {
     "float64": ">d",
 }
 # Nothing in a plant room is this small or this large: such a float is a marker, or has its words swapped.
-TINIEST, HUGEST = 1e-30, 1e30
+TINIEST, HUGEST = 1e-12, 1e20
 MOST_EXPONENT = 10
 
 

@@ -30,7 +30,7 @@ class Written(NamedTuple):
 
 
 class Field:
-    """For one thread at a time. No fault in the field raises: it comes back as words."""
+    """For one thread at a time. A poll, a read or a write never raises for a fault in the field."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Field:
         clock: Callable[[], float] = time.monotonic,
         wall: Callable[[], float] = time.time,
     ) -> None:
-        """Ages are measured on `clock`, and messages' timestamps against `wall`. Timeouts are in real time."""
+        """Ages are measured on `clock`, and messages' timestamps against `wall`. Timeouts take real time."""
         if writable and site.site.mode == "shadow":
             raise Refused('site.mode is "shadow", and in shadow nothing is ever written')
         self.site, self._clock = site, clock
@@ -87,9 +87,9 @@ class Field:
         return self._layout.poll(self._cells.judge(now, values, at, failed, down | brokers_down))
 
     def read(self, point: Point) -> float | None:
-        """One Modbus value as it is this moment, without `invert` or `healthy`. `None` if it cannot be read."""
+        """One Modbus value as it is now, without `invert` or `healthy`. `None` if it cannot be read."""
         try:
-            return decode(point, self._words(point))
+            return decode(point, self.words(point))
         except Fault:
             return None
         finally:
@@ -106,7 +106,7 @@ class Field:
         function = output.function or (5 if output.table == "coil" else 6 if output.width == 1 else 16)
         where = f"{output.device} {output.table} {output.address}"
         try:
-            words = encode(output, value, word=0 if output.bit is None else self._words(output)[0])
+            words = encode(output, value, word=0 if output.bit is None else self.words(output)[0])
         except (Fault, ValueError) as fault:
             return Written("refused", f"{where} was not written: {fault}")
         doubt = ""
@@ -125,7 +125,7 @@ class Field:
         if not read_back:
             return Written("unknown", doubt) if doubt else Written("confirmed")
         try:
-            back = self._words(output)
+            back = self.words(output)
         except Fault as fault:
             return Written("unknown", doubt or f"{where} cannot be read back: {fault}")
         found = value if back == words else decode(output, back)
@@ -145,7 +145,8 @@ class Field:
         finally:
             self._let_go()
 
-    def _words(self, point: Point) -> list[int]:
+    def words(self, point: Point) -> list[int]:
+        """The raw words of a point's first value, or a `Fault`."""
         device = self.site.devices[point.device]
         return list(self.lines[point.device].read(device, str(point.table), point.addresses[0], point.width))
 

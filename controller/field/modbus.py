@@ -70,6 +70,7 @@ class Line:
         self._connect_delay_s = max(device.connect_delay for device in devices)
         self._port: socket.socket | serial.Serial | None = None
         self._transaction = 0
+        self._owing: set[int] = set()  # units whose reply to an earlier request may still come
         self._quiet_until = self.sent_at = 0.0
 
     def read(self, device: Device, table: str, address: int, count: int) -> Sequence[int]:
@@ -119,6 +120,7 @@ class Line:
                 raise Dropped(f"{self.endpoint} is gone: {error.strerror}") from None
             raise Dropped(f"{self.endpoint} closed the connection; {LOCKED_OUT}") from None
         except Fault:
+            self._owing.add(request.dev_id)
             self._hang_up(timeout_s)  # the real reply may be on its way, and must not meet another request
             raise
         self._quiet_until = time.monotonic() + self._gap_s
@@ -147,8 +149,12 @@ class Line:
             used, reply = 0, None
         asked = (request.dev_id, request.function_code)
         whole = used == len(data) == head + size + tail and (data[head], data[head + 1] & 0x7F) == asked
+        if whole and request.dev_id in self._owing and not (reply and reply.transaction_id):
+            # Nothing in the frame says which request it answers, but a late one is followed by the real one.
+            whole = not _readable(descriptor, timeout_s)
+        self._owing.discard(request.dev_id)
         if reply is None or not whole or reply.isError() != (data[head + 1] > 0x80):
-            cause = "noise, wrong serial settings or a second master" if self._rtu else "is it Modbus TCP?"
+            cause = "noise, wrong serial settings, " * self._rtu + "a late reply or a second master"
             raise Fault(f"what came from {self.endpoint} is not the reply that was asked for ({cause})")
         return reply
 

@@ -55,9 +55,8 @@ class Broker:
         client.loop_start()
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> bool:
-        """Never blocks. While the broker is away or not keeping up, the message is dropped, not queued."""
-        ready = self._client.is_connected() and len(self._client._out_packet) < 1000
-        return ready and not self._client.publish(topic, payload, retain=retain).rc
+        """Never blocks. While the broker is away the message is dropped, not queued."""
+        return self._client.is_connected() and not self._client.publish(topic, payload, retain=retain).rc
 
     def close(self) -> None:
         if self._will:

@@ -40,8 +40,9 @@ def parse(payload: bytes) -> Any:
 def values_in(document: Any, point: Point, standard_unit: str | None = None) -> list[float]:
     """The point's `count` values. NaN is a marker, or a hole in a list: the sender says it has no value."""
     *tables, found = _follow(document, point.json_path or ())
-    if point.is_measurement:
-        _check_unit(tables, point.unit or standard_unit)
+    if not point.is_measurement:  # a fire contact that says something strange must not stay at "clear"
+        return [_value_or_hole(found, point)]
+    _check_unit(tables, point.unit or standard_unit)
     if point.count == 1:
         return [_value(found, point)]
     if not isinstance(found, list) or len(found) != point.count:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from controller.field.codec import decode, encode
 from controller.field.quality import Judged, state_of
-from controller.field.sources import Source
+from controller.field.sources import Source, cells_by_key
 from controller.site import Site
 from controller.site.actuators import Actuator
 
@@ -22,25 +22,28 @@ class Poll:
     """`None` is unknown throughout."""
 
     readings: dict[str, Any]  # sensors and interlocks, as `Controller.step` takes them
-    levels: dict[str, int | None]  # what each actuator is seen to do: its `feedback`, or else `commanded`
-    commanded: dict[str, int | None]  # the level nearest to what its outputs hold
-    astray: set[str]  # actuators whose outputs hold no level exactly
-    outputs: dict[str, tuple[float | None, ...]]  # a value for each of an actuator's writes
-    running: dict[str, bool | None]  # these two have the actuators that declare such a point
-    available: dict[str, bool | None]
     remote: bool | None
     alarm_output: bool | None
     problems: dict[str, str]  # by point: why it is unknown, is an older value, or is suspect
     alarms: dict[str, str]  # by a key that lasts as long as the fault
+    cells: list[float | None]  # every value, where `Source.cells` says
     _ages_s: np.ndarray
-    _cells: dict[str, list[int]]
+    _named: dict[str, list[int]]
+
+    # By actuator. `levels` is what it is seen to do: its `feedback`, or else `commanded`.
+    levels: dict[str, int | None] = field(default_factory=dict)
+    commanded: dict[str, int | None] = field(default_factory=dict)  # the level nearest to its outputs
+    astray: set[str] = field(default_factory=set)  # its outputs hold no level exactly
+    outputs: dict[str, tuple[float | None, ...]] = field(default_factory=dict)  # one for each write
+    running: dict[str, bool | None] = field(default_factory=dict)  # these two where they are declared
+    available: dict[str, bool | None] = field(default_factory=dict)
 
     @cached_property
     def ages(self) -> dict[str, float | None]:
         """Seconds since each of `readings` was last good. A list is as old as its newest value."""
         ages_s = self._ages_s.tolist()
-        newest = (ages_s[c[0]] if len(c) == 1 else min(ages_s[i] for i in c) for c in self._cells.values())
-        return {name: s if s < math.inf else None for name, s in zip(self._cells, newest, strict=True)}
+        newest = (ages_s[c[0]] if len(c) == 1 else min(ages_s[i] for i in c) for c in self._named.values())
+        return {name: s if s < math.inf else None for name, s in zip(self._named, newest, strict=True)}
 
 
 class Layout:
@@ -49,11 +52,7 @@ class Layout:
     def __init__(self, site: Site, sources: Sequence[Source]) -> None:
         self._site = site
         self._points = {source.key: source.point for source in sources}
-        self._cells: dict[str, list[int]] = {}
-        place = {id(source.point): source.cells for source in sources}
-        for key, point in site.points():
-            if key in self._points:
-                self._cells.setdefault(key, []).extend(place[id(point)])
+        self._cells = cells_by_key(sources)
         self._named = {name: self._cells[f"sensors.{name}"] for name in site.sensors}
         self._first_cells = np.array([cells[0] for cells in self._named.values()], int)
         self._lists = {n: c for n, c in self._named.items() if len(c) > 1 or n == "module_temperatures"}
@@ -74,9 +73,15 @@ class Layout:
         readings = dict(zip(self._site.sensors, cells[self._first_cells].tolist(), strict=True))
         readings |= {name: [values[cell] for cell in each] for name, each in self._lists.items()}
         readings |= {name: state(key) for name, key in self._contacts.items()}
-        remote, alarm = state("handover.remote"), state("alarms.output")
         poll = Poll(
-            readings, {}, {}, set(), {}, {}, {}, remote, alarm, *judged[2:], judged.ages_s, self._named
+            readings=readings,
+            remote=state("handover.remote"),
+            alarm_output=state("alarms.output"),
+            problems=judged.problems,
+            alarms=judged.alarms,
+            cells=values,
+            _ages_s=judged.ages_s,
+            _named=self._named,
         )
         for name, unit in self._site.actuators.items():
             key, held_at = f"actuators.{name}", self._held_at[name]
@@ -107,7 +112,7 @@ def _held_at(unit: Actuator) -> list[tuple[Any, ...]]:
 
 
 def _nearest(held_at: list[tuple[Any, ...]], found: tuple[Any, ...]) -> int:
-    """The last write counts most: a drive's control word says whether it runs, whatever its speed is set to."""
+    """The last write counts most: a drive's control word says whether it runs, whatever its speed."""
     distances = [[abs(a - b) for a, b in zip(held, found, strict=True)][::-1] for held in held_at]
     return distances.index(min(distances))
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from controller.decide.readings import PLAUSIBLE
-from controller.field.sources import Source
+from controller.field.sources import Source, cells_by_key
 from controller.site.points import Contact
 
 SPIKES = {"°C": 5.0, "%": 15.0, "µg/m³": 100.0, "ppm": 500.0}  # a larger step is read a second time
 DUST_FULL_SCALE = 999.0  # where the common optical sensors stop
+DRIEST = 1.01  # %RH. Less is a dead sensor or a fraction, and would run the humidifier for ever
 ANYTHING = (-math.inf, math.inf)
 
 
@@ -24,15 +25,16 @@ class Judged(NamedTuple):
 
 class Cells:
     def __init__(self, sources: Sequence[Source], opened_at: float) -> None:
+        self._opened_at, self._listed = opened_at, cells_by_key(sources)
+        sources = sorted(sources, key=lambda source: source.cells.start)
         self.source_of = [source for source in sources for _ in source.cells]
-        self._opened_at = opened_at
 
         def column(of: Callable[[Source], float | None], otherwise: float = math.inf) -> np.ndarray:
             given = [otherwise if (value := of(source)) is None else value for source in sources]
             return np.repeat(np.array(given, float), [len(source.cells) for source in sources])
 
         self._max_age_s = column(lambda s: s.max_age_s)
-        self._low, self._high = (column(lambda s, end=end: _plausible(s)[end]) for end in (0, 1))  # type: ignore[misc]
+        self._low, self._high = column(lambda s: _plausible(s)[0]), column(lambda s: _plausible(s)[1])
         self._spike = column(lambda s: SPIKES.get(s.standard_unit or ""))
         self._flat_for_s = column(lambda s: s.point.flat_for)
         self._full_scale = column(_full_scale)
@@ -63,11 +65,11 @@ class Cells:
         good = new & (values >= self._low) & (values <= self._high)
         self._void = {cell: why for cell, why in self._void.items() if not new[cell]}
         for cell in (new ^ good).nonzero()[0].tolist():
-            self._void[cell] = _nonsense(values[cell])
+            self._void[cell] = _nonsense(self.source_of[cell], values[cell])
         unhealthy = {}
         for source, cells in self._healths:
             if why := self._ill(source, now, values, good):
-                unhealthy[source.key.split(".")[1]] = why
+                unhealthy[source.key.removeprefix("devices.").removesuffix(".healthy")] = why
                 self._void |= dict.fromkeys(cells, why)
                 good[cells] = False
         np.copyto(self._changed_at, at, where=good & (values != self._value))
@@ -88,9 +90,9 @@ class Cells:
         cell = source.cells[0]
         recent = cell not in self._void and now - self._seen_at[cell] < source.max_age_s
         value = values[cell] if good[cell] else self._value[cell] if recent else None
-        return {None: "its `healthy` point cannot be read", False: "it reports that it is not healthy"}.get(
-            state_of(source.point, value)
-        )
+        if value is None:
+            return "its `healthy` point cannot be read"
+        return None if state_of(source.point, value) else "it reports that it is not healthy"
 
     def _explain(
         self, judged: Judged, now: float, known: np.ndarray, failed: dict[int, str], down: dict[str, str]
@@ -103,9 +105,9 @@ class Cells:
             source = self.source_of[cell]
             point, told = source.point, self._void.get(cell)
             why = down.get(point.device) or failed.get(cell) or told or _silence(source, judged.ages_s[cell])
-            if point.count > len(cells):
-                places = ", ".join(str(each - source.cells[0] + 1) for each in cells[:8])
-                why = f"value {places}{' and more' * (len(cells) > 8)} of {point.count}: {why}"
+            if len(cells) < len(listed := self._listed[source.key]):
+                places = ", ".join(str(listed.index(each) + 1) for each in cells[:8])
+                why = f"value {places}{' and more' * (len(cells) > 8)} of {len(listed)}: {why}"
             judged.problems[name] = why
             # A topic that has had no time to speak is not yet a fault.
             patience_s = min(source.max_age_s, 300.0) if source.stands else source.max_age_s
@@ -115,7 +117,7 @@ class Cells:
             if point.device in down:
                 judged.alarms[f"device:{point.device}"] = f"{point.device}: {down[point.device]}."
             else:
-                judged.alarms[f"point:{name}"] = f"{name} is unknown: {why}."
+                judged.alarms[f"point:{name}"] = f"{name} is unknown: {why}{'.' * (why[-1] != '?')}"
 
     def _watch(self, judged: Judged, known: np.ndarray) -> None:
         """A frozen or pinned reading is still used: clean air and real smoke look just the same."""
@@ -136,7 +138,10 @@ def state_of(point: object, value: float | None) -> bool | None:
 
 
 def _plausible(source: Source) -> tuple[float, float]:
-    return PLAUSIBLE.get(source.name, ANYTHING) if source.point.is_measurement else ANYTHING
+    if source.standard_unit is None:
+        return ANYTHING
+    low, high = PLAUSIBLE.get(source.name, ANYTHING)
+    return DRIEST if source.name.endswith("humidity") else low, high
 
 
 def _full_scale(source: Source) -> float | None:
@@ -148,10 +153,11 @@ def _vouches(health: Source, other: Source) -> bool:
     return health.key == f"devices.{other.point.device}.healthy" and not other.key.startswith("devices.")
 
 
-def _nonsense(value: float) -> str:
+def _nonsense(source: Source, value: float) -> str:
     if math.isnan(value):
         return 'it gives a "no sensor" marker, or no number'
-    return f"it reads {value:g}, which cannot be true"
+    fraction = source.name.endswith("humidity") and 0 < value < DRIEST
+    return f"it reads {value:g}, which cannot be true" + '; does it need unit = "fraction"?' * fraction
 
 
 def _silence(source: Source, age_s: float) -> str:

@@ -42,6 +42,7 @@ class Registers:
         ]
         self._allowed_s = max([SHARE_OF_TICK * tick_s, *slowest_s])
         self._deadline = 0.0
+        self._unread: Collection[int] = range(len(values))
 
     def fetch(self, again: Collection[int] | None = None) -> Fetched:
         """Read every value, or read some of them `again` within the same poll's time."""
@@ -58,9 +59,14 @@ class Registers:
                 failed |= {span.value: down[name] for block in wanted for span in block.spans}
             if isinstance(fault, Unreachable):
                 unreachable[self._lines[name]] = fault
+        if again is None:
+            self._unread = failed.keys()
         return Fetched(self._decoder(self._image), failed, down)
 
     def words(self, value: int) -> list[int]:
+        """The raw words of a value, if the last poll got them."""
+        if value in self._unread:
+            return []
         at = self.plan.word_at[value]
         return list(self._image[at : at + self._values[value][0].width].tolist())
 

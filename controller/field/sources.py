@@ -1,6 +1,7 @@
 """The points that a poll reads. Each value of each point has a place, a *cell*, in a few flat arrays."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from controller.site import Site
@@ -34,7 +35,7 @@ class Source:
 
 
 def sources_of(site: Site, writable: bool) -> list[Source]:
-    """Modbus points first. A reader keeps off a bus that it needs only for outputs that MQTT reports."""
+    """Modbus cells come first. A reader keeps off a bus that has only outputs that MQTT reports."""
     points = [(key, point) for key, point in site.points() if key != "handover.heartbeat"]
     if not writable:
         reported = [name for name, unit in site.actuators.items() if unit.feedback and unit.feedback.topic]
@@ -43,12 +44,22 @@ def sources_of(site: Site, writable: bool) -> list[Source]:
         endpoints = {name: device.endpoint for name, device in site.devices.items()}
         points = [(key, point) for key, point in points if key != "alarms.output"]
         needed = {endpoints[point.device] for key, point in points if key not in optional}
-        points = [(key, point) for key, point in points if point.topic or endpoints[point.device] in needed]
-    sources, first = [], 0
-    for key, point in sorted(points, key=lambda pair: pair[1].topic is not None):
+        left = {key for key, point in points if not point.topic and endpoints[point.device] not in needed}
+        points = [(key, point) for key, point in points if key not in left]
+    sources = []
+    free = {False: 0, True: sum(point.count for _, point in points if not point.topic)}
+    for key, point in points:
+        first = free[bool(point.topic)]
         sources.append(Source(key, point, range(first, first + point.count), _max_age_s(site, key, point)))
-        first += point.count
+        free[bool(point.topic)] += point.count
     return sources
+
+
+def cells_by_key(sources: Iterable[Source]) -> dict[str, list[int]]:
+    cells: dict[str, list[int]] = {}
+    for source in sources:
+        cells.setdefault(source.key, []).extend(source.cells)
+    return cells
 
 
 def _max_age_s(site: Site, key: str, point: Point) -> float:

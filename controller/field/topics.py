@@ -42,7 +42,7 @@ class Topics:
         self._broker_of = {name: self._brokers[at] for name, at in login_of.items() if at in logins}
 
     def collect(self) -> tuple[dict[Source, Heard], dict[Source, str], dict[str, str]]:
-        """What has come since the last call, why some points' last message was no use, and brokers' trouble."""
+        """What has come since the last call, why a point's last message was no use, and brokers' trouble."""
         with self._news:
             heard, self._heard, self._silent = self._heard, {}, set(self.sources)
             unusable = dict(self._unusable)

@@ -1,44 +1,126 @@
 """Actuators, and what the site requires of them."""
 
-from typing import Any, Literal
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from controller.site.points import Contact, Feedback, Write
 from controller.site.units import unit_named
-from controller.site.values import Seconds, Table, Weekly
+from controller.site.values import Name, Seconds, Table, Weekly, Wrong, one_or_list
 
 Role = Literal["cooling", "heating", "humidifier", "dehumidifier", "fan", "blower"]
+Level = Annotated[int, Field(ge=0, le=1000)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Writes = Annotated[
+    Annotated[Write, Tag("{}")] | Annotated[tuple[Write, ...], Field(min_length=1, max_length=8), Tag("[]")],
+    Discriminator(one_or_list),
+]
+
+MOST_LEVELS = 16
+DAY_S = 86400
+SETPOINTS_C = (0, 50)
 
 
 class Actuator(Table):
+    """One piece of equipment, with levels from 0 (off) up. Gas and smoke exhaust must never be actuators."""
+
     role: Role
-    kw: tuple[float, ...]  # for each level; with `setpoints`, [idle, running]
-    write: Write | tuple[Write, ...]
-    fallback: int
-    release: int | Literal["as-found"] | None = None
-    min_off: Seconds = 0.0
-    min_on: Seconds = 0.0
-    run_on: Seconds = 0.0  # what this unit `needs` keeps running for so long after it stops
-    starts_per_hour: float | None = None
-    needs: dict[str, tuple[int, ...]] = {}
+    """What it does to the room. A fan moves the room's own air, and a blower brings in outdoor air."""
+    kw: tuple[Annotated[float, Field(ge=0, le=10_000)], ...] = Field(min_length=2, max_length=MOST_LEVELS)
+    """Electrical power at each level. With `setpoints`: idle, and with the compressor running."""
+    write: Writes
+    """What sets a level: one write, or a list that is sent in order."""
+    fallback: Level
+    """Its level while a reading that it serves is unknown."""
+    release: Level | Literal["as-found"] | None = None
+    """Where it is left on a stop, at a site without a heartbeat: a level, or "as-found" at takeover."""
+    min_off: Seconds = Field(0.0, le=DAY_S)
+    """A level that is left downward is not entered again for this long. Nothing overrides it."""
+    min_on: Seconds = Field(0.0, le=DAY_S)
+    """It runs at least this long, unless a limit needs it off."""
+    run_on: Seconds = Field(0.0, le=DAY_S)
+    """What it `needs` keeps running this long after it stops, as a fan does after a heater."""
+    starts_per_hour: float | None = Field(None, ge=0.05, le=3600)
+    """The most that its maker allows."""
+    needs: dict[Name, tuple[Level, ...]] = {}
+    """For other actuators or groups, the least level that they must be at for each of its own."""
     filters: bool = False
-    catches: tuple[float, float] = (0.3, 0.7)  # a blower's filter: share of fine and of coarse dust
-    group: str | None = None
-    setpoints: tuple[float, ...] = ()
+    """It takes dust out of the room's air."""
+    catches: tuple[Share, Share] = (0.3, 0.7)
+    """The shares of fine and of coarse dust that a blower's filter stops."""
+    group: Name | None = None
+    """Identical units in one group take turns by run hours. The policy picks only how many run."""
+    setpoints: tuple[float, ...] = Field((), max_length=MOST_LEVELS)
+    """For a cooling unit that cycles its own compressor: a setpoint for each level, from the highest down,
+    in the `unit` of its `write`."""
     running: Contact | None = None
-    write_every: Seconds | None = None
+    """With `setpoints`: true while the compressor runs."""
+    write_every: Seconds | None = Field(None, le=DAY_S)
+    """A level stands this long unless a limit needs it changed. Unless given, 1 h with `setpoints`."""
     feedback: Feedback | None = None
+    """What it is seen to do. Unless given, its outputs are read back instead."""
     available: Contact | None = None
-    settle: Seconds = 0.0
-    refresh: Seconds | None = None
+    """While this is false, such as a drive in Hand, the unit gets no write."""
+    settle: Seconds = Field(0.0, le=3600)
+    """How long the read-back or `feedback` may take to follow a write."""
+    refresh: Seconds | None = Field(None, gt=0)
+    """Write its level again this often, for a device with a watchdog of its own."""
 
     @model_validator(mode="before")
     @classmethod
     def _setpoints_are_the_values(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("setpoints") and isinstance(given.get("write"), dict):
-            return given | {"write": {"values": given["setpoints"]} | given["write"]}
-        return given
+        def filled(write: Any) -> Any:
+            if isinstance(write, list):
+                return [filled(each) for each in write]
+            return {"values": given["setpoints"]} | write if isinstance(write, dict) else write
+
+        wanted = isinstance(given, dict) and given.get("setpoints") and "write" in given
+        return given | {"write": filled(given["write"])} if wanted else given
+
+    @model_validator(mode="after")
+    def _levels_agree(self) -> Self:
+        if self.setpoints:
+            self._check_setpoints()
+        elif self.running:
+            raise Wrong("running", "it is for a unit on `setpoints`; use `feedback`")
+        if any(low > high for low, high in pairwise(self.kw)):
+            raise Wrong("kw", "levels go from off upward, so the power cannot fall")
+        count, source = self.level_count, "setpoints" if self.setpoints else "kw"
+        lists: list[tuple[str, tuple[float, ...]]] = [("write.values", w.values) for w in self.writes]
+        lists += [("feedback.values", self.feedback.values)] if self.feedback else []
+        for key, each in [*lists, *((f"needs.{name}", levels) for name, levels in self.needs.items())]:
+            if len(each) != count:
+                raise Wrong(
+                    key, f"it has {len(each)} entries; give one for each of the {count} levels in `{source}`"
+                )
+        if self.feedback and len({*self.feedback.values}) == 1:
+            raise Wrong("feedback.values", "they are all the same, so they show nothing")
+        for name, levels in self.needs.items():
+            if levels[0] or any(low > high for low, high in pairwise(levels)):
+                raise Wrong(
+                    f"needs.{name}", "level 0 needs nothing, and no level needs less than the one below"
+                )
+        for key, level in (("fallback", self.fallback), ("release", self.release)):
+            if isinstance(level, int) and level >= count:
+                raise Wrong(key, f"there is no level {level}; they go from 0 to {count - 1}")
+        return self
+
+    def _check_setpoints(self) -> None:
+        if self.role != "cooling":
+            raise Wrong("setpoints", 'only role = "cooling" can be on setpoints')
+        if len(self.setpoints) < 2 or any(high <= low for high, low in pairwise(self.setpoints)):
+            raise Wrong("setpoints", "give two or more, falling: a higher level cools more")
+        if self.running is None:
+            raise Wrong("running", "a unit on `setpoints` needs it, because its timers follow the compressor")
+        if len(self.kw) != 2:
+            raise Wrong("kw", "with `setpoints` it is [idle, running]")
+        if self.group:
+            raise Wrong("group", "a unit on `setpoints` cycles itself, so it cannot take turns in a group")
+        if all(write.values != self.setpoints for write in self.writes):
+            raise Wrong("write.values", "leave it out: the `setpoints` are what is written")
+        if not SETPOINTS_C[0] <= self.setpoints_c[-1] < self.setpoints_c[0] <= SETPOINTS_C[1]:
+            raise Wrong("setpoints", 'they must be from 0 to 50 °C; for Fahrenheit, give `write` unit = "F"')
 
     @property
     def level_count(self) -> int:
@@ -50,8 +132,8 @@ class Actuator(Table):
 
     @property
     def setpoints_c(self) -> tuple[float, ...]:
-        unit = unit_named(self.writes[0].unit)
-        return tuple(setpoint * unit.gain + unit.shift for setpoint in self.setpoints)
+        unit = unit_named(next((w.unit for w in self.writes if w.values == self.setpoints), None))
+        return tuple(round(setpoint * unit.gain + unit.shift, 9) for setpoint in self.setpoints)
 
     @property
     def write_every_s(self) -> float:
@@ -62,9 +144,21 @@ class Actuator(Table):
 
 
 class Requirement(Weekly):
-    """Keep `count` of these actuators (or groups) at a level of `at_least`, or all of them `at_most`."""
+    """What some actuators must do during some hours, whatever the policy wants."""
 
-    actuators: tuple[str, ...]
-    at_least: int | None = None
-    at_most: int | None = None
-    count: int = 1
+    actuators: tuple[Name, ...] = Field(min_length=1)
+    """Actuators, or groups."""
+    at_least: Level | None = Field(None, ge=1)
+    """`count` of their units run at this level or above."""
+    at_most: Level | None = None
+    """None of their units runs above this level."""
+    count: int = Field(1, ge=1)
+    """How many units `at_least` is for."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.at_least is None and (self.at_most is None or self.count > 1):
+            raise Wrong(
+                "at_least", "give `at_least` (with `count`, if more than one unit), `at_most`, or both"
+            )
+        return self

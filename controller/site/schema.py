@@ -2,66 +2,163 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
-from zoneinfo import ZoneInfo
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from controller.site.actuators import Actuator, Requirement
 from controller.site.log_mapping import LogMapping
 from controller.site.points import Alarms, Device, Handover, Interlock, Point, Threshold
 from controller.site.records import JournalSettings, Metrics, Publish, Trial
-from controller.site.values import Seconds, Table, Weekly
+from controller.site.values import (
+    Celsius,
+    FilePath,
+    Name,
+    Seconds,
+    Table,
+    Weekly,
+    Wrong,
+    nearest,
+    one_or_list,
+)
 
 Kind = Literal["battery-room", "station"]
+Percent = Annotated[float, Field(ge=0, le=100)]
+Ceiling = Annotated[float, Field(gt=0, le=100_000)]
+
+ROOM_C, MODULE_C = (-40, 55), (0, 70)  # anything beyond is a slip, most likely Fahrenheit
+
+
+def _zone(name: object) -> ZoneInfo:
+    try:
+        return name if isinstance(name, ZoneInfo) else ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        zones = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
+        hint = nearest(name, zones)
+        raise ValueError(
+            f"{name!r} is not a time zone; "
+            + (hint if hint.endswith("?") else 'write it like "Europe/Paris"')
+        ) from None
+
+
+def _contact_or_threshold(given: object) -> str:
+    on_sensor = isinstance(given, dict) and given.keys() & {"sensor", "above"}
+    return "{threshold}" if on_sensor or isinstance(given, Threshold) else "{}"
+
+
+Sensor = Annotated[
+    Annotated[Point, Tag("{}")] | Annotated[tuple[Point, ...], Field(min_length=1), Tag("[]")],
+    Discriminator(one_or_list),
+]
+AnyInterlock = Annotated[
+    Annotated[Interlock, Tag("{}")] | Annotated[Threshold, Tag("{threshold}")],
+    Discriminator(_contact_or_threshold),
+]
 
 
 class Settings(Table):
-    name: str
+    """The site as a whole."""
+
+    name: Name
+    """It names the journal and the other state files, so changing it starts them afresh."""
     kind: Kind
-    timezone: ZoneInfo
+    """A closed room that is cooled, or a space that is ventilated against dust."""
+    timezone: Annotated[ZoneInfo, BeforeValidator(_zone)]
+    """For hours and days, like "Europe/Paris"."""
     mode: Literal["shadow", "trial", "active"] = "shadow"
-    policy: str = "rules"  # "rules", a shipped policy, or the path of an .onnx file (absolute once loaded)
-    state_dir: Path = Path("state")  # absolute once loaded
-    decide_every: Seconds = 900.0
-    tick: Seconds = 10.0
-    stagger: Seconds = 0.0
-    protected_by: str | None = None
+    """Shadow never writes. Trial takes turns with the legacy controller."""
+    policy: str = Field("rules", min_length=1, max_length=1000, pattern=r"^[^\x00]*$")
+    """Either "rules", the name of a shipped policy, or the path of an .onnx file."""
+    state_dir: FilePath = Path("state")
+    """Where the journal and the timers are kept."""
+    decide_every: Seconds = Field(900.0, le=86400)
+    """How often the policy is asked."""
+    tick: Seconds = Field(10.0, ge=0.01, le=300)
+    """How often everything is read and the supervisor looks."""
+    stagger: Seconds = Field(0.0, le=600)
+    """The least time between one start and the next."""
+    protected_by: str | None = Field(None, pattern=r"\S", max_length=1000)
+    """At a site without a heartbeat, in your own words: what protects the room if this computer dies."""
+
+    @model_validator(mode="after")
+    def _decides_on_a_tick(self) -> Self:
+        if self.decide_every < self.tick:
+            raise Wrong("decide_every", "it cannot be shorter than `tick`")
+        return self
 
 
 class Limits(Table):
-    temperature: tuple[float, float] | None = None
-    humidity: tuple[float, float] | None = None
-    module_temperature: float | None = None
-    dew_point_margin: float | None = None
-    co2: float | None = None
-    pm25: float | None = None
-    pm10: float | None = None
-    temperature_accuracy: float = 0.5
-    humidity_accuracy: float = 2.0
+    """What the supervisor holds against any policy. A temperature is in °C, or text like "77F"."""
+
+    temperature: tuple[Celsius, Celsius] | None = None
+    """The room's lowest and highest."""
+    humidity: tuple[Percent, Percent] | None = None
+    """The room's lowest and highest, in %RH. 0 and 100 mean no limit."""
+    module_temperature: Celsius | None = None
+    """The highest of any battery module."""
+    dew_point_margin: float | None = Field(None, ge=0, le=20)
+    """The air's dew point stays this many kelvin under the coldest module."""
+    co2: float | None = Field(None, gt=450, le=100_000)
+    """The highest, in ppm."""
+    pm25: Ceiling | None = None
+    """The highest, in µg/m³."""
+    pm10: Ceiling | None = None
+    """The highest, in µg/m³."""
+    temperature_accuracy: float = Field(0.5, ge=0.01, le=5)
+    """Of the sensors, in kelvin. The supervisor acts this far inside a limit."""
+    humidity_accuracy: float = Field(2.0, ge=0.1, le=15)
+    """Likewise, in %RH."""
+
+    @model_validator(mode="after")
+    def _plausible(self) -> Self:
+        module = () if self.module_temperature is None else (self.module_temperature,)
+        for key, given, (low, high) in (
+            ("temperature", self.temperature or (), ROOM_C),
+            ("module_temperature", module, MODULE_C),
+        ):
+            if not all(low <= value <= high for value in given):
+                raise Wrong(key, f'it must be from {low} to {high} °C; write Fahrenheit like "77F"')
+        for key, band in (("temperature", self.temperature), ("humidity", self.humidity)):
+            if band and band[0] >= band[1]:
+                raise Wrong(key, "write it as [lowest, highest]")
+        if self.humidity and self.humidity[1] <= 1:
+            raise Wrong("humidity", "it is in per cent, like [40, 60]")
+        if module and self.temperature and module[0] <= self.temperature[0]:
+            raise Wrong("module_temperature", "it is below the room's lowest, so the two would always fight")
+        return self
 
 
 class Objective(Table):
-    dust_weight: float = 2.2
+    """What a policy is trained for and judged by, besides energy."""
+
+    dust_weight: float = Field(2.2, ge=0, le=1000)
+    """At a station: the kW that 1 µg/m³ less of PM2.5 + PM10 is worth."""
 
 
 class Rate(Weekly):
     """The price of a kWh during some hours. A later rate replaces an earlier one where they overlap."""
 
-    price: float
+    price: float = Field(ge=0, le=1e9)
+    """In any currency. The rates must cover the week, so begin with one that has only a price."""
 
 
 class Site(Table):
+    """An Airwarden site file."""
+
     site: Settings
-    devices: dict[str, Device]
-    sensors: dict[str, Point | tuple[Point, ...]]
-    actuators: dict[str, Actuator]
+    devices: dict[Name, Device] = Field(min_length=1, max_length=250)
+    sensors: dict[Name, Sensor]
+    actuators: dict[Name, Actuator] = Field(min_length=1, max_length=64)
     limits: Limits
-    interlocks: dict[str, Interlock | Threshold] = {}
+    interlocks: dict[Name, AnyInterlock] = Field({}, max_length=250)
     handover: Handover = Handover()
     alarms: Alarms = Alarms()
-    require: tuple[Requirement, ...] = ()
+    require: tuple[Requirement, ...] = Field((), max_length=50)
     objective: Objective = Objective()
-    tariff: tuple[Rate, ...] = ()
-    plant: dict[str, float] = {}  # sizes of the simulated plant, by name
+    tariff: tuple[Rate, ...] = Field((), max_length=200)
+    plant: dict[str, float] = {}
+    """Sizes of the simulated plant, by name: see plants.md."""
     log: LogMapping = LogMapping()
     journal: JournalSettings = JournalSettings()
     trial: Trial = Trial()

@@ -25,13 +25,13 @@ UNITS = {
     "ppm": Unit("ppm"),
 }
 _SPELLINGS = {
-    "°C": ("c", "°c", "ºc", "℃", "degc", "celsius"),
-    "°F": ("f", "°f", "ºf", "℉", "degf", "fahrenheit"),
+    "°C": ("c", "°c", "ºc", "℃", "degc", "deg.c", "degreesc", "celsius"),
+    "°F": ("f", "°f", "ºf", "℉", "degf", "deg.f", "degreesf", "fahrenheit"),
     "K": ("k", "kelvin"),
-    "%": ("%rh", "rh", "percent"),
+    "%": ("%rh", "%r.h.", "rh", "percent"),
     "kW": ("kw",),
     "W": ("w",),
-    "µg/m³": ("ug/m3", "ug/m³", "µg/m3", "μg/m3", "μg/m³"),
+    "µg/m³": ("ug/m3", "microg/m3", "ug/m³", "µg/m3", "μg/m3", "μg/m³"),
     "mg/m³": ("mg/m3",),
     "ppm": ("ppm",),
 }

@@ -1,0 +1,150 @@
+"""Random register maps and damaged replies, against a second, plain reading of the same bytes."""
+
+import math
+import os
+import random
+import struct
+from collections import Counter
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from controller.field.blocks import Plan
+from controller.field.codec import FORMATS, Decoder, encode
+from controller.field.modbus import READS, Fault, Line
+from controller.site.points import Device, Point
+
+EDGES = [0, 0, 1, 0x86, 0x7FFF, 0x8000, 0xFFFF, 0xFFFE, 0x7F80, 0x7FC0, 0xFF7F, 0x41AC, 0x80, 0xFF, 0x4035]
+UNITS = {None: (1, 0), "F": (Fraction(5, 9), Fraction(-160, 9)), "W": (Fraction(1, 1000), 0), "V": (1, 0)}
+
+
+def one_round(rng: random.Random, tally: Counter[str]) -> None:
+    _a_map(rng, tally)
+    for _ in range(10):
+        _a_reply(rng, tally)
+
+
+def _a_map(rng: random.Random, tally: Counter[str]) -> None:
+    most, first = rng.choice([4, 20, 125]), rng.choice([0, 40000, 65536 - 300])
+    device = Device(url="tcp://127.0.0.1", most_registers=most, read_across=rng.choice([0, 0, 5]))
+    values = [(p, address) for p in (_point(rng, first) for _ in range(12)) for address in p.addresses]
+    plan = Plan({"d": device}, values)
+    assert all(block.end - block.start <= most for block in plan.blocks)
+    decoder = Decoder([point for point, _ in values], plan.word_at, plan.exponent_at)
+    for _ in range(4):
+        words = rng.choices([*EDGES, *(rng.getrandbits(16) for _ in range(8))], k=300)
+        image = np.array([w for b in plan.blocks for w in words[b.start - first : b.end - first]], ">u2")
+        for (point, address), got in zip(values, decoder(image).tolist(), strict=True):
+            own = words[address - first :][: point.width]
+            power = 0 if point.scale_address is None else words[point.scale_address - first]
+            wanted = _plainly(point, own, power - 65536 * (power > 32767))
+            tally["refused" if wanted is None else "accepted"] += 1
+            if wanted is None:
+                assert math.isnan(got), (point, own, got)
+                continue
+            assert math.isclose(got, wanted, rel_tol=1e-9, abs_tol=1e-8), (point, own, got, wanted)
+            exact = "int" in point.register_type and point.width < 4 and point.scale_address is None
+            if exact and point.sign_bit is None:
+                assert point.bit is not None or encode(point, got) == own, (point, own, got)
+
+
+def _point(rng: random.Random, first: int) -> Point:
+    kind = rng.choice(list(FORMATS))
+    bits = int(kind[-2:])
+    keys: dict[str, Any] = {
+        "type": kind,
+        "address": first + rng.randrange(1, 200),
+        "order": rng.choice(["ABCD", "CDAB", "BADC", "DCBA"]),
+        "count": rng.choice([1, 1, 3]),
+        "stride": rng.choice([None, 4, 32]),
+        "scale": rng.choice([1, 0.1, -2.5]),
+        "offset": rng.choice([0, -40]),
+        "unit": rng.choice(list(UNITS)),
+    }
+    extras: list[dict[str, Any]] = [{}, {"scale_address": first + rng.choice([0, 299])}]
+    extras += [
+        {"invalid": rng.choice([[], [0], [-1], [21.5]] if "float" in kind else [[], [0], [-1, 0x8000]])}
+    ]
+    extras += [{"bit": rng.randrange(bits)}] * ("int" in kind)
+    extras += [{"sign_bit": rng.choice([7, bits - 1])}] * kind.startswith("u")
+    return Point(device="d", table="input", **keys | rng.choice(extras))
+
+
+def _plainly(point: Point, words: list[int], power: int) -> float | None:
+    """What the manual says, one value at a time."""
+    kind, bits = point.register_type, 16 * len(words)
+    ordered = words[::-1] if point.order in ("CDAB", "DCBA") else words
+    data = b"".join(w.to_bytes(2, "little" if point.order in ("BADC", "DCBA") else "big") for w in ordered)
+    pattern, said = int.from_bytes(data), "invalid" in point.model_fields_set
+    if "float" in kind:
+        raw = struct.unpack(">f" if bits == 32 else ">d", data)[0]
+        marked = raw in point.invalid and (raw != 0 or pattern == 0)
+        if marked or not (raw == 0 or 1e-12 < abs(raw) < 1e20):
+            return None
+    else:
+        usual = [2**bits - 1] if kind.startswith("u") else [2 ** (bits - 1), 2 ** (bits - 1) - 1]
+        if pattern in ([m % 2**bits for m in point.invalid] if said or point.bit is not None else usual):
+            return None
+        raw = int.from_bytes(data, signed=kind.startswith("int"))
+    if point.bit is not None:
+        raw = pattern // 2**point.bit % 2
+    if point.sign_bit is not None:
+        minus, size = divmod(pattern, 2**point.sign_bit)
+        if minus > 1:
+            return None
+        raw = -size if minus else size
+    if abs(power) > 10:
+        return None
+    gain, shift = UNITS[point.unit]
+    own = Fraction(raw) * Fraction(10) ** power * Fraction(point.scale) + Fraction(point.offset)
+    return float(own * gain + shift)
+
+
+def _a_reply(rng: random.Random, tally: Counter[str]) -> None:
+    rtu, count = rng.random() < 0.5, rng.randrange(1, 5)
+    line = Line([Device(url="rtu+tcp://127.0.0.1" if rtu else "tcp://127.0.0.1")])
+    request = READS["input"](True, 7, address=0, count=count, transaction_id=0 if rtu else 9)
+    head = bytes([7, 4, 2 * count])
+    body = bytearray(head + rng.randbytes(2 * count))
+    if rng.random() < 0.5:  # a well-formed answer to something else
+        _damage(rng, body)
+    frame = bytearray(body + _crc(body) if rtu else bytes([0, 9, 0, 0, 0, len(body)]) + body)
+    if rng.random() < 0.5:
+        _damage(rng, frame)
+    reading, writing = os.pipe()
+    os.write(writing, frame)
+    os.close(writing)
+    try:
+        reply = line._receive(reading, request, 3 + 2 * count, 1.0)
+    except (Fault, OSError):
+        reply = None
+    finally:
+        os.close(reading)
+    if rtu:
+        data, check = bytes(frame.lstrip(b"\0")[:-2]), frame[-2:]
+        sound = check == _crc(data)
+    else:
+        data = bytes(frame[6:])
+        sound = frame[:6] in [bytes([0, ours, 0, 0, 0, len(data)]) for ours in (0, 9)]
+    if sound and data[:3] == head and len(data) == 3 + 2 * count:
+        assert reply and [*reply.registers] == [*struct.unpack(f">{count}H", data[3:])], frame
+        tally["accepted"] += 1
+    else:
+        assert reply is None or reply.isError(), frame
+        tally["refused"] += 1
+
+
+def _damage(rng: random.Random, data: bytearray) -> None:
+    at = rng.randrange(len(data))
+    flipped = bytes([data[at] ^ 1 << rng.randrange(8)])
+    data[at : at + rng.choice([0, 1, 1, 2])] = rng.choice([b"", flipped, flipped, rng.randbytes(2), data[:]])
+
+
+def _crc(data: bytes | bytearray) -> bytes:
+    crc = 0xFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0xA001 * (crc & 1)
+    return crc.to_bytes(2, "little")

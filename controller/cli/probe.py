@@ -1,0 +1,57 @@
+"""`airwarden probe`: read every point once. It never writes, whatever the site's mode."""
+
+from typing import Annotated
+
+import typer
+
+from controller.cli import SiteFile
+from controller.errors import Refused
+
+
+def probe(
+    site_file: SiteFile,
+    points: Annotated[
+        list[str] | None,
+        typer.Argument(help="Points to show with their neighbours, even if they look right."),
+    ] = None,
+    wait: Annotated[str, typer.Option(help="How long to wait for MQTT messages.")] = "10s",
+) -> None:
+    """Read every point once and show its raw words. Never writes. Exits 1 if a point is unknown."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from controller.field.field import Field
+    from controller.field.survey import survey
+    from controller.site import load_site
+    from controller.site.values import nearest, seconds
+
+    site, console = load_site(site_file), Console(markup=False, highlight=False, emoji=False)
+    try:
+        wait_s = seconds(wait)
+    except ValueError as error:
+        raise Refused(f"--wait: {error}") from None
+    with Field(site) as field:
+        names = [source.name for source in field.sources]
+        for name in {*(points or ())}.difference(names):
+            raise Refused(f"{site_file}: no point is named {name!r}; {nearest(name, names)}")
+        with console.status("Waiting for MQTT messages"):
+            if field.topics.wait_for_brokers(wait_s):
+                field.topics.wait_for_messages(wait_s)
+        findings = list(survey(field, points or ()))
+
+    table = Table(*(Column(head, overflow="fold") for head in ("Point", "Where", "Raw", "Value")), box=None)
+    notes: dict[str, list[str]] = {}
+    for found in findings:
+        style = "red" if not found.known else "yellow" if found.doubt else ""
+        table.add_row(*map(Text, (found.name, found.place, found.raw, found.value)), style=style)
+        if found.doubt or found.clues:
+            note = "\n    ".join([found.doubt or "it looks right", *found.clues])
+            notes.setdefault(note, []).append(found.name)
+    console.print(table)
+    for note, named in notes.items():
+        print(f"\n{', '.join(list(dict.fromkeys(named))[:12])}{' and more' * (len(named) > 12)}: {note}")
+    unknown = sum(not found.known for found in findings)
+    suspect = sum(found.known and bool(found.doubt) for found in findings)
+    print(f"\n{len(findings)} points: {unknown} unknown, {suspect} suspect. Nothing was written.")
+    raise typer.Exit(1 if unknown else 0)

@@ -1,0 +1,163 @@
+"""A close look at every point, for someone who is checking a site file against the real devices."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, get_args
+
+from controller.field.codec import decode
+from controller.field.field import Field
+from controller.field.modbus import Declined, Fault
+from controller.field.poll import Poll
+from controller.field.quality import state_of
+from controller.field.sources import Source
+from controller.site.points import Contact, Point
+from controller.site.summary import place
+from controller.site.units import unit_named
+
+USUAL = {
+    "room_temperature": (5, 40),
+    "room_humidity": (5, 99.9),
+    "outdoor_temperature": (-35, 45),
+    "outdoor_humidity": (5, 105),
+    "module_temperatures": (5, 50),
+    "state_of_charge": (1.01, 100),
+    "battery_power": (-20_000, 20_000),
+    "hvac_power": (0, 1000),
+    "co2": (350, 3000),
+    **dict.fromkeys(("pm25", "pm10", "outdoor_pm25", "outdoor_pm10"), (0, 500)),
+}
+NEIGHBOURS, MOST_SHOWN, MOST_CLOSE_LOOKS = 2, 16, 20
+
+
+class Finding(NamedTuple):
+    name: str
+    place: str
+    raw: str
+    value: str
+    known: bool
+    doubt: str | None  # why it is unknown or suspect
+    clues: list[str]
+
+
+def survey(field: Field, closely: Collection[str] = ()) -> Iterator[Finding]:
+    """Suspect points get a close look, as do those that are named."""
+    poll, looks = field.poll(), 0
+    for source in field.sources:
+        point = source.point
+        values = [poll.cells[cell] for cell in source.cells]
+        known, odd = None not in values, [v is None or _unusual(source, v) for v in values]
+        doubt = poll.problems.get(source.name) or _doubt(source, poll, any(odd))
+        clues = []
+        if point.topic:
+            payload = field.topics.last_payload.get(source, b"").decode(errors="replace")
+            raw = "".join(letter if letter.isprintable() else " " for letter in payload)
+        else:
+            raw = " ".join(_hex(point, field.registers.words(cell)) for cell in source.cells[:MOST_SHOWN])
+        index = odd.index(True) if any(odd) else 0
+        answers = f"device:{point.device}" not in poll.alarms
+        if source.name in closely or (doubt and answers and (looks := looks + 1) <= MOST_CLOSE_LOOKS):
+            clues += _units(source, values[index])
+            if not point.topic:
+                clues += _readings(point, field.registers.words(source.cells[index]))
+                clues += _neighbours(field, point, point.addresses[index])
+        yield Finding(
+            source.name, place(point), raw.strip(), _shown(source, values, poll), known, doubt, clues
+        )
+
+    # A poll in shadow has no use for these.
+    polled = {field.lines[s.point.device] for s in field.sources if not s.point.topic}
+    surveyed = {source.key for source in field.sources}
+    for key, point in field.site.points():
+        if key in surveyed:
+            continue
+        if field.lines[point.device] not in polled:
+            yield Finding(key, place(point), "", "not read: its bus is left alone", True, None, [])
+            continue
+        try:
+            words = field.words(point)
+        except Fault as fault:
+            yield Finding(key, place(point), "", "unknown", False, str(fault), [])
+        else:
+            yield Finding(
+                key, place(point), _hex(point, words), _number(decode(point, words)), True, None, []
+            )
+
+
+def _unusual(source: Source, value: float) -> bool:
+    low, high = USUAL[source.name] if source.standard_unit else (-1e9, 1e9)
+    return not low <= value <= high or 0 < abs(value) < 1e-4
+
+
+def _doubt(source: Source, poll: Poll, odd: bool) -> str | None:
+    if source.key.startswith("interlocks.") and poll.readings[source.name]:
+        return "it is tripped. If it should not be, a normally closed contact needs `invert = true`"
+    if source.key.removeprefix("actuators.").removesuffix(".write") in poll.astray:
+        return "what is there is none of its levels"
+    return "that is an unusual value" if odd else None
+
+
+def _shown(source: Source, values: list[float | None], poll: Poll) -> str:
+    point = source.point
+    if values == [None] * len(values):
+        return "unknown"
+    if isinstance(point, Contact):
+        words = ("clear", "TRIPPED") if source.key.startswith("interlocks.") else ("no", "yes")
+        return words[bool(state_of(point, values[0]))]
+    numbers = " ".join(map(_number, values[:MOST_SHOWN])) + " …" * (len(values) > MOST_SHOWN)
+    if point.is_measurement:
+        return f"{numbers} {source.standard_unit or unit_named(point.unit).standard}".rstrip()
+    unit, _, part = source.key.removeprefix("actuators.").rpartition(".")
+    level = {"write": poll.commanded, "feedback": poll.levels}.get(part, {}).get(unit)
+    return numbers if level is None else f"{numbers} ({'nearest ' * (unit in poll.astray)}level {level})"
+
+
+def _units(source: Source, value: float | None) -> Iterator[str]:
+    if value is None or not source.standard_unit or not _unusual(source, value):
+        return
+    guesses = {f"with scale = {source.point.scale * factor:g}": value * factor for factor in (0.1, 0.01, 10)}
+    for name in ("F", "K", "fraction", "W") if source.point.unit is None else ():
+        if (unit := unit_named(name)).standard == source.standard_unit:
+            guesses[f'with unit = "{name}"'] = value * unit.gain + unit.shift
+    for change, guess in guesses.items():
+        if not _unusual(source, guess):
+            yield f"{change} it would be {guess:.4g} {source.standard_unit}"
+
+
+def _readings(point: Point, words: list[int]) -> Iterator[str]:
+    """What the same words would mean in another order, or with another sign."""
+    if not words or point.table in ("coil", "discrete") or point.scale_address is not None:
+        return
+    orders = get_args(Point.model_fields["order"].annotation) if point.width > 1 else ("ABCD", "BADC")
+    changes = [("order", order) for order in orders if order != point.order]
+    if "int" in point.register_type and point.bit is None and point.sign_bit is None:
+        kind = point.register_type
+        changes.append(("type", kind[1:] if kind.startswith("u") else f"u{kind}"))
+    for key, other in changes:
+        if (value := decode(point.model_copy(update={key: other}), words)) != decode(point, words):
+            yield f'with {key} = "{other}" it would be {_number(value)}'
+
+
+def _neighbours(field: Field, point: Point, address: int) -> Iterator[str]:
+    for near in range(max(0, address - NEIGHBOURS), min(65536 - point.width, address + NEIGHBOURS) + 1):
+        moved = point.model_copy(update={"address": near})
+        try:
+            if near != address:
+                words = field.words(moved)
+                value = (
+                    ""
+                    if point.scale_address is not None
+                    else f", which would be {_number(decode(moved, words))}"
+                )
+                yield f"address {near} holds {_hex(point, words)}{value}"
+        except Declined:
+            continue
+        except Fault:
+            return
+
+
+def _hex(point: Point, words: list[int]) -> str:
+    form = "d" if point.table in ("coil", "discrete") else "04X"
+    return " ".join(format(word, form) for word in words)
+
+
+def _number(value: float | None) -> str:
+    return "?" if value is None else f"{value:.6g}"

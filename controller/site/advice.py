@@ -1,0 +1,87 @@
+"""What is allowed in a site file, but is more often a slip than a choice."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from controller.core.rulebook import Rulebook
+from controller.site.points import Threshold
+from controller.site.schema import Site
+from controller.site.units import SENSOR_UNITS
+
+NUMBERED_FROM = {"discrete": 10001, "input": 30001, "holding": 40001}
+OUTDOORS = {
+    "temperature": "outdoor_temperature",
+    "humidity": "outdoor_humidity",
+    "pm25": "outdoor_pm25",
+    "pm10": "outdoor_pm10",
+}
+
+
+def advice(book: Rulebook, text: str) -> Iterator[str]:
+    """`text` is the site file's."""
+    yield from _safety(book)
+    yield from _points(book.site)
+    yield from _devices(book.site, text)
+    now = datetime.now(UTC)
+    here, there = now.astimezone(), now.astimezone(book.site.site.timezone)
+    if here.utcoffset() and here.utcoffset() != there.utcoffset():
+        yield f"It is {there:%H:%M} in {there.tzinfo} and {here:%H:%M} on this computer. Is `timezone` right?"
+
+
+def _safety(book: Rulebook) -> Iterator[str]:
+    site = book.site
+    if all(isinstance(interlock, Threshold) for interlock in site.interlocks.values()):
+        yield "No interlock is wired in. Add the fire system's contact, so that a fire stops all writing."
+    released = all(unit.release is not None for unit in site.actuators.values())
+    if not site.handover.heartbeat and not (site.site.protected_by and released):
+        yield "To leave shadow it will need a heartbeat, or `protected_by` and a `release` for each actuator."
+    for name, unit in site.actuators.items():
+        if unit.role == "cooling" and not unit.min_off and not unit.setpoints:
+            yield f"{name} has no `min_off`. A compressor needs one, usually 3 to 10 minutes."
+        if any(write.start for write in unit.writes) and unit.refresh is None:
+            yield f"{name} has no `refresh`. Most drives trip when nothing writes to them for a while."
+    for row in book.limits.rows:
+        if not row.ladder:
+            yield f'No actuator can help against "{row.name}", so that limit will only raise an alarm.'
+    if book.equipment.with_role("blower"):
+        wanted = [name for limit, name in OUTDOORS.items() if getattr(site.limits, limit) is not None]
+        if lacking := [name for name in wanted if name not in site.sensors]:
+            yield f"Without {', '.join(lacking)}, the supervisor cannot tell when the blowers help."
+
+
+def _points(site: Site) -> Iterator[str]:
+    if extra := [name for name in site.sensors if name not in SENSOR_UNITS]:
+        shown = ", ".join(extra[:8]) + f" and {len(extra) - 8:,} more" * (len(extra) > 8)
+        yield f"Extra sensors are recorded, but no limit or policy looks at them: {shown}."
+    numbered = {}
+    for key, point in site.points():
+        unsigned = point.register_type.startswith("u") and point.sign_bit is None and point.offset >= 0
+        temperature = SENSOR_UNITS.get(key.removeprefix("sensors.")) == "°C" and point.is_measurement
+        if temperature and point.type and unsigned and point.conversion[1] > -40:
+            yield f'{key} is unsigned, so it cannot go below zero. Most temperatures are "int16".'
+        first = NUMBERED_FROM.get(str(point.table))
+        # SunSpec, with its scale registers, really does live at 40000.
+        if first and point.scale_address is None and first <= (point.address or 0) < first + 9999:
+            numbered[point.device] = (
+                f"{key} is at {point.address} on the wire. If the manual counts from {first}, "
+                f"write {point.addresses[0] - first}; `probe` will show."
+            )
+    yield from numbered.values()
+
+
+def _devices(site: Site, text: str) -> Iterator[str]:
+    written = tomllib.loads(text).get("devices", {})
+    used = {point.device for _, point in site.points()} | ({site.publish.device} if site.publish else set())
+    for name in site.devices:
+        given = written.get(name, {})
+        if name not in used:
+            yield f"No point is on the device {name}."
+        if "password" in given or re.search(r"://[^/]*:[^/]*@", str(given.get("url"))):
+            yield f"{name}'s password is in the file. Give it in the environment or as a systemd credential."
+    for at in dict.fromkeys(device.endpoint for device in site.devices.values()):
+        if at.scheme.startswith("rtu") and site.site.mode != "active":
+            yield f"An RS-485 line takes one master. Do not poll {at} while the legacy controller does."
+        if at.host.startswith(("/dev/ttyUSB", "/dev/ttyACM")):
+            yield f"{at} may be renamed when it is plugged in again. Use its name in /dev/serial/by-id."

@@ -1,0 +1,112 @@
+"""Checks of the actuators against each other, and of what is asked of them through the week."""
+
+import graphlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from controller.core.equipment import Equipment
+from controller.core.timetable import Requirements, minutes_in, prices
+from controller.site.actuators import Actuator
+from controller.site.schema import Site
+from controller.site.values import DAYS, MINUTES_A_DAY, nearest
+
+# The core has one set of these for a whole group.
+SHARED_BY_GROUP = (
+    *("role", "kw", "needs", "filters", "catches"),
+    *("min_off", "min_on", "run_on", "starts_per_hour", "write_every"),
+)
+
+Faults = Iterator[tuple[str, str]]
+
+
+def equipment_faults(site: Site) -> Faults:
+    banks = _banks(site)
+    for units in banks.values():
+        (first, model), *others = units.items()
+        for name, unit in others:
+            for key in SHARED_BY_GROUP:
+                if getattr(unit, key) != getattr(model, key):
+                    yield f"actuators.{name}.{key}", f"units of a group are identical, and {first}'s differs"
+
+    for name, unit in site.actuators.items():
+        for needed, levels in unit.needs.items():
+            key = f"actuators.{name}.needs.{needed}"
+            if needed not in banks:
+                yield key, _no_bank(site, needed)
+                continue
+            top = min(other.level_count for other in banks[needed].values()) - 1
+            if levels[-1] > top:
+                yield key, f"{needed} has no level {levels[-1]}; its highest is {top}"
+            for kind in ("fallback", "release"):
+                own, theirs = getattr(unit, kind), [getattr(other, kind) for other in banks[needed].values()]
+                # The core counts a group's steps, and spreads them evenly over its units.
+                definite = all(isinstance(level, int) for level in (own, *theirs))
+                if definite and -(-sum(theirs) // len(theirs)) < levels[own]:
+                    cause = (
+                        f"level {own} needs {needed} at {levels[own]}, and the `{kind}` of {needed} is lower"
+                    )
+                    yield f"actuators.{name}.{kind}", cause
+
+    try:
+        needs = {name: [n for unit in units.values() for n in unit.needs] for name, units in banks.items()}
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as cycle:
+        circle = cycle.args[1][::-1]
+        yield (
+            f"actuators.{next(iter(banks[circle[0]]))}.needs",
+            f"nothing could start: {' needs '.join(circle)}",
+        )
+
+
+def timetable_faults(site: Site, equipment: Equipment) -> Faults:
+    if site.tariff:
+        if not (covered := np.any([minutes_in(rate) for rate in site.tariff], axis=0)).all():
+            yield (
+                "tariff",
+                f"no rate covers {_when(int(covered.argmin()))}; begin with one that has only a price",
+            )
+        if not any(prices(site)):
+            yield "tariff", "every price is 0, so there would be nothing to save"
+
+    banks, faults = _banks(site), []
+    for place, row in enumerate(site.require, start=1):
+        key = f"require[{place}]"
+        if strangers := [name for name in row.actuators if name not in banks]:
+            faults.append((f"{key}.actuators", _no_bank(site, strangers[0])))
+            continue
+        tops = [unit.level_count - 1 for name in {*row.actuators} for unit in banks[name].values()]
+        if row.at_least and (able := sum(top >= row.at_least for top in tops)) < row.count:
+            faults.append(
+                (key, f"it asks for {row.count} at level {row.at_least}, and {able} can reach that")
+            )
+        elif row.at_most is not None and row.at_most >= max(tops):
+            faults.append((f"{key}.at_most", f"it forbids nothing: their highest level is {max(tops)}"))
+    yield from faults
+    if faults or not site.require:
+        return
+    unmet = Requirements(site, equipment).shortfall > 0
+    due, minutes = np.unique([minutes_in(row) for row in site.require], axis=1, return_index=True)
+    for rows, minute in zip(due.T, minutes.tolist(), strict=True):
+        if unmet[rows].any(axis=0).all():
+            names = " and ".join(f"require[{place + 1}]" for place in np.flatnonzero(rows))
+            yield "require", f"no levels satisfy {names}, with what they need, on {_when(minute)}"
+            return
+
+
+def _banks(site: Site) -> dict[str, dict[str, Actuator]]:
+    banks: dict[str, dict[str, Actuator]] = {}
+    for name, unit in site.actuators.items():
+        banks.setdefault(unit.group or name, {})[name] = unit
+    return banks
+
+
+def _no_bank(site: Site, name: str) -> str:
+    if name in site.actuators:
+        return f"{name} takes turns in the group {site.actuators[name].group}; name the group"
+    return f"no actuator or group is named {name!r}; {nearest(name, _banks(site))}"
+
+
+def _when(minute_of_week: int) -> str:
+    day, minute = divmod(minute_of_week, MINUTES_A_DAY)
+    return f"{DAYS[day]} at {minute // 60:02}:{minute % 60:02}"

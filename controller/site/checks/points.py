@@ -1,0 +1,127 @@
+"""Checks of the site's points against its devices, and against each other."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from controller.core.snapshot import Readings
+from controller.field.codec import decode, encode, markers
+from controller.site.endpoints import Endpoint
+from controller.site.points import Output, Threshold, Write
+from controller.site.schema import Site
+from controller.site.units import SENSOR_UNITS, UNITS, unit_named
+from controller.site.values import nearest
+
+MOST_VALUES = 10_000
+RESERVED = {*Readings._fields, "time", "in_charge"} - SENSOR_UNITS.keys()  # columns of the journal
+
+Faults = Iterator[tuple[str, str]]
+
+
+def device_faults(site: Site) -> Faults:
+    if (count := sum(point.count for _, point in site.points())) > MOST_VALUES:
+        yield "sensors", f"the site has {count:,} values to read, and the limit is {MOST_VALUES:,}"
+        return
+    endpoints = {name: device.endpoint for name, device in site.devices.items()}
+    first: dict[tuple[str, int], str] = {}
+    for name, at in endpoints.items():
+        other = first.setdefault((at.host, at.port), name)
+        if endpoints[other] != at:
+            yield f"devices.{name}.url", f"it is the same port as {other}'s, with other settings"
+    users = [(key, point.device, bool(point.topic)) for key, point in site.points()]
+    users += [("publish", site.publish.device, True)] if site.publish else []
+    for key, name, by_mqtt in users:
+        if name not in endpoints:
+            yield f"{key}.device", f"no device is named {name!r}; {nearest(name, endpoints)}"
+        elif endpoints[name].is_mqtt != by_mqtt:
+            kind = "a Modbus unit, which has no topics" if by_mqtt else "a broker, which has no registers"
+            yield f"{key}.device", f"{name} is {kind}"
+
+
+def sensor_faults(site: Site) -> Faults:
+    taken = dict.fromkeys(RESERVED, "a column of the journal")
+    groups = sorted({unit.group for unit in site.actuators.values() if unit.group})
+    for table, names in (
+        ("sensors", site.sensors),
+        ("interlocks", site.interlocks),
+        ("actuators", site.actuators),
+    ):
+        for name in names:
+            if name in taken:
+                yield f"{table}.{name}", f"that name is taken by {taken[name]}"
+            taken[name] = f"one of the {table}"
+    for group in groups:
+        if group in site.actuators:
+            yield f"actuators.{group}", "that name is taken by a group"
+
+    absent = {_letters(name): name for name in SENSOR_UNITS if name not in site.sensors}
+    for name, given in site.sensors.items():
+        points = given if isinstance(given, tuple) else (given,)
+        if name not in SENSOR_UNITS:
+            if meant := _meant(_letters(name), absent):
+                yield f"sensors.{name}", f"did you mean {meant}? An extra sensor needs a name less like it"
+            continue
+        if name != "module_temperatures" and sum(point.count for point in points) > 1:
+            yield (
+                f"sensors.{name}",
+                "it is one value; only module_temperatures and extra sensors may be lists",
+            )
+        standard = SENSOR_UNITS[name]
+        for point in points:
+            if unit_named(point.unit or standard).standard != standard:
+                choices = ", ".join(spelt for spelt, unit in UNITS.items() if unit.standard == standard)
+                yield f"sensors.{name}.unit", f"{point.unit!r} is not a unit of it; use {choices}"
+
+    for key, point in site.points():
+        try:
+            if not point.topic:
+                markers(point)
+        except ValueError as error:
+            yield f"{key}.invalid", str(error)
+    for name, interlock in site.interlocks.items():
+        if isinstance(interlock, Threshold) and interlock.sensor not in site.sensors:
+            hint = nearest(interlock.sensor, site.sensors)
+            yield f"interlocks.{name}.sensor", f"no sensor is named {interlock.sensor!r}; {hint}"
+
+
+def output_faults(site: Site) -> Faults:
+    owners: dict[tuple[Endpoint, int, str | None, int, int], str] = {}
+    for key, output in site.points():
+        if not isinstance(output, Output):
+            continue
+        device, first = site.devices[output.device], output.addresses[0]
+        bits = range(16 * output.width) if output.bit is None else [output.bit]
+        places = [(device.endpoint, device.id, output.table, first + bit // 16, bit % 16) for bit in bits]
+        if other := next((owners[place] for place in places if place in owners), None):
+            yield f"{key}.address", f"{output.table} {first} of that unit is already written by {other}"
+        owners |= dict.fromkeys(places, key)
+
+    for key, output in site.points():
+        if isinstance(output, Output):
+            values = (*output.values, *output.start) if isinstance(output, Write) else (0, 1)
+            try:
+                if any(decode(output, encode(output, value)) is None for value in values):
+                    raise ValueError("a value is too small or too large to be read back")
+            except ValueError as error:
+                yield f"{key}{'.values' * isinstance(output, Write)}", str(error)
+                return
+
+    for name, unit in site.actuators.items():
+        words = [[encode(w, w.values[level]) for w in unit.writes] for level in range(unit.level_count)]
+        if twin := next((level for level, each in enumerate(words) if words.index(each) < level), None):
+            cause = f"levels {words.index(words[twin])} and {twin} would write the same; check `scale` too"
+            yield f"actuators.{name}.write.values", cause
+        if unit.refresh is not None and unit.refresh < site.site.tick:
+            yield f"actuators.{name}.refresh", "it cannot be shorter than `tick`"
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _meant(letters: str, absent: dict[str, str]) -> str | None:
+    """A known sensor that the site lacks, of which this is a slip or an abbreviation."""
+    close = difflib.get_close_matches(letters, absent, 1, 0.88)
+    close += [known for known in absent if len(letters) > 7 and known.startswith(letters)]
+    close += [known for known in absent if sorted(known) == sorted(letters.replace("0", "o"))]
+    return absent[close[0]] if close else None

@@ -1,0 +1,138 @@
+"""A site file read back in plain words, so that its author can see what was understood."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from controller.core.equipment import Bank
+from controller.core.rulebook import Rulebook
+from controller.site.points import Interlock, Point
+from controller.site.schema import Site
+from controller.site.values import DAYS, MINUTES_A_DAY, SECONDS_IN, Weekly
+
+MODES = {
+    "shadow": "In shadow: it decides and records, and writes nothing.",
+    "trial": "On trial: it WRITES during its turns, and leaves the others to the legacy controller.",
+    "active": "Active: it WRITES to the equipment.",
+}
+MOST_SENSORS_SHOWN = 40
+
+
+def summary(book: Rulebook) -> dict[str, list[str]]:
+    """Sentences, under headings."""
+    site, settings = book.site, book.site.site
+    policy = (
+        "The built-in rules decide" if settings.policy == "rules" else f"The policy {settings.policy} decides"
+    )
+    sensors = [
+        f"{key.removeprefix('sensors.')}: {_sensor(p)}" for key, p in site.points() if p.is_measurement
+    ]
+    if (more := len(sensors) - MOST_SENSORS_SHOWN) > 0:
+        sensors[MOST_SENSORS_SHOWN:] = [f"and {more:,} more"]
+    return {
+        f"{settings.name}: a {settings.kind.replace('-', ' ')} in {settings.timezone}": [
+            MODES[settings.mode],
+            f"{policy} every {duration(settings.decide_every)} among {len(book.equipment.modes):,} modes, "
+            f"and the supervisor looks every {duration(settings.tick)}.",
+            _handover(site),
+            f"The journal and timers are in {settings.state_dir}.",
+        ],
+        "Devices": list(_devices(site)),
+        "Sensors": sensors,
+        "Interlocks": list(_interlocks(site)),
+        "Equipment": [_bank(bank) for bank in book.equipment.banks],
+        "Limits, highest priority first": [
+            f"{row.quantity}: at {'most' if row.sign > 0 else 'least'} {row.bound:.4g} {row.unit}; "
+            f"the supervisor acts from {row.bound - row.sign * row.margin:.4g}"
+            for row in book.limits.rows
+        ],
+        "Required": list(_requirements(site)),
+        "Tariff": [f"{_when(rate)}: {rate.price:g} a kWh" for rate in site.tariff],
+    }
+
+
+def place(point: Point) -> str:
+    """Where a point is."""
+    if point.topic:
+        return f"{point.device} {point.topic} {'.'.join(point.json_keys)}".rstrip()
+    last = f"–{point.addresses[-1]}" * (point.count > 1)
+    bit = "" if point.bit is None else f" bit {point.bit}"
+    return f"{point.device} {point.table} {point.address}{last}{bit}"
+
+
+def duration(seconds: float) -> str:
+    unit = next((unit for unit in ("d", "h", "min") if seconds and seconds % SECONDS_IN[unit] == 0), "s")
+    return f"{seconds / SECONDS_IN[unit]:g} {unit}"
+
+
+def _sensor(point: Point) -> str:
+    details = {
+        f"{point.count} values": point.count > 1,
+        f"{point.type}{f' {point.order}' * (point.width > 1 or point.order != 'ABCD')}": point.type,
+        f"× {point.scale:g}": point.scale != 1,
+        f"× 10 to the power in {point.scale_address}": point.scale_address is not None,
+        f"{point.offset:+g}": point.offset,
+        f"in {point.unit}": point.unit,
+    }
+    return ", ".join([place(point), *(text for text, shown in details.items() if shown)])
+
+
+def _handover(site: Site) -> str:
+    if site.handover.heartbeat:
+        return (
+            f"If this computer dies, the PLC must notice that {place(site.handover.heartbeat)} stands still."
+        )
+    protection = site.site.protected_by or "nothing"
+    return f"There is no heartbeat. If this computer dies, the room relies on: {protection}."
+
+
+def _devices(site: Site) -> Iterator[str]:
+    points = Counter(point.device for _, point in site.points())
+    for name, device in site.devices.items():
+        login = f", as {device.username}" if device.username else ""
+        unit = "" if device.endpoint.is_mqtt else f"unit {device.id} at "
+        yield f"{name}: {unit}{device.url}{login}, with {points[name]} point{'s' * (points[name] != 1)}"
+
+
+def _interlocks(site: Site) -> Iterator[str]:
+    for name, interlock in site.interlocks.items():
+        if isinstance(interlock, Interlock):
+            when = f"{place(interlock)} is {'0' if interlock.invert else 'not 0'}"
+        else:
+            when = f"{interlock.sensor} is above {interlock.above:g}"
+        after = "stays so until `resume`" if interlock.latch else "clears by itself"
+        yield f"{name}: trips when {when}, and {after}"
+
+
+def _bank(bank: Bank) -> str:
+    unit = bank.actuator
+    details = {
+        f"{unit.role} at {_listed(unit.kw)} kW": True,
+        f"{', '.join(bank.units)} take turns": unit.group,
+        f"setpoints {_listed(unit.setpoints_c)} °C": unit.setpoints,
+        f"written to {' then '.join(map(place, unit.writes))}": not unit.group,
+        **{f"needs {name} at {_listed(levels)}": True for name, levels in unit.needs.items()},
+        f"rests {duration(unit.min_off)}": unit.min_off,
+        f"runs at least {duration(unit.min_on)}": unit.min_on,
+        f"falls back to level {unit.fallback}": True,
+        f"released at {unit.release}": unit.release is not None,
+    }
+    return f"{bank.name}: {'; '.join(text for text, shown in details.items() if shown)}"
+
+
+def _requirements(site: Site) -> Iterator[str]:
+    for row in site.require:
+        names = ", ".join(row.actuators)
+        if row.at_least is not None:
+            yield f"{_when(row)}: {row.count} of {names} at level {row.at_least} or above"
+        if row.at_most is not None:
+            yield f"{_when(row)}: none of {names} above level {row.at_most}"
+
+
+def _when(span: Weekly) -> str:
+    days = "every day" if {*span.days} == {*DAYS} else ", ".join(span.days)
+    hours = "–".join(f"{minute // 60:02}:{minute % 60:02}" for minute in span.hours)
+    return days if span.hours == (0, MINUTES_A_DAY) else f"{days} {hours}"
+
+
+def _listed(numbers: Iterable[float]) -> str:
+    return "/".join(f"{number:.4g}" for number in numbers)
