@@ -14,12 +14,12 @@ from rich.text import Text
 from controller.core import Array
 from controller.views.names import label
 from simulators.demo.day import Demo, Minute, Outcome
-from simulators.scoring import Score
+from simulators.scoring import KW_PER_EXPOSURE, Score
 
 BLOCKS = "▁▂▃▄▅▆▇█"
 CHARTED = {"battery-room": ("room_temperature", "room_humidity"), "station": ("pm25", "pm10")}
 OURS, OVERRIDDEN, READING, QUIET = "green", "yellow", "cyan", "dim"
-WIDEST, MARGINS, MOST_RULES, BAR = 104, 32, 4, 16
+WIDEST, MARGINS, MOST_RULES, BAR = 104, 32, 4, 14
 
 console = Console(highlight=False, markup=False)
 console.width = min(console.width, WIDEST)
@@ -86,10 +86,12 @@ def compare(outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         console.print(_comparison(outcome))
         console.print()
-    notes = ["as-found: the controller as it is delivered. tuned: the best rule that a search found."]
+    notes = ["as-found: the controller as delivered. tuned: the best rule that a search found."]
     if any(outcome.site.site.kind == "station" for outcome in outcomes):
-        notes.append("Dust is mean PM2.5 + PM10 in µg/m³. Less of it costs energy, so compare both.")
-    notes.append("A day is a small sample: `--days 14` runs longer, and `airwarden evaluate` a year.")
+        notes.append(
+            f"Dust is mean PM2.5 + PM10 in µg/m³; at equal dust, each counts as {KW_PER_EXPOSURE:g} kW."
+        )
+    notes.append("Days differ: `--days 14` runs longer, and `airwarden evaluate` a whole year.")
     console.print("\n".join(notes), style=QUIET)
     console.print(f"\nReport: {'  '.join(str(outcome.report) for outcome in outcomes)}", soft_wrap=True)
     console.print(f"For a site of your own: airwarden init {outcomes[0].name}")
@@ -167,18 +169,22 @@ def _comparison(outcome: Outcome) -> RenderableType:
     table = Table(
         Column(_title(outcome.name), min_width=13), Column("Energy", width=BAR), box=None, pad_edge=False
     )
-    for header in ("kWh", "Saving", "In band", "Dust" if dusty else "Starts"):
-        table.add_column(header, justify="right", min_width=6)
+    for header in ("kWh", "Saving", "In band", *(("Dust", "At equal dust") if dusty else ["Starts"])):
+        table.add_column(header, justify="right", min_width=7 if header == "kWh" else 4, no_wrap=True)
     most_kw = max(score.mean_kw for score in outcome.scores.values())
     for name, score in outcome.scores.items():
         ours = name == "Airwarden"
+        plain, fair = (
+            "" if score is found else f"{1 - kw / found.mean_kw:.1%}"
+            for kw in (score.mean_kw, score.kw_at(found.exposure))
+        )
         table.add_row(
             name,
             Text("█" * round(BAR * score.mean_kw / most_kw), OURS if ours else QUIET),
             f"{score.mean_kw * 24 * score.days:,.1f}",
-            "" if score is found else f"{1 - score.mean_kw / found.mean_kw:.1%}",
+            plain,
             f"{_in_band(score):.1%}",
-            f"{score.exposure:.1f}" if dusty else f"{score.starts_a_day * score.days:.0f}",
+            *((f"{score.exposure:.1f}", fair) if dusty else [f"{score.starts_a_day * score.days:.0f}"]),
             style=f"bold {OURS}" if ours else None,
         )
     return table

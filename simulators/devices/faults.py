@@ -1,12 +1,13 @@
 """The faults that the simulated devices can show. Each part of the simulator acts out its own kinds."""
 
 import difflib
-from collections.abc import Callable, Collection, Mapping, Sized
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from controller.errors import Refused
 from controller.site import Site
+from controller.site.points import Point
 
 Target = Literal["device", "device or point", "point", "actuator", "interlock", "nothing"]
 
@@ -96,7 +97,9 @@ class Faults(list[Fault]):
                 fault.struck()
 
 
-def checked(site: Site, points: Mapping[str, Sized], kind: str, target: str, value: Any) -> tuple[str, Any]:
+def checked(
+    site: Site, points: Mapping[str, Sequence[Point]], kind: str, target: str, value: Any
+) -> tuple[str, Any]:
     """The target and the value, or `Refused`. Where a point is wanted, an actuator stands for its `write`."""
     _one_of(KINDS, kind, "there is no such kind of fault")
     wanted = KINDS[kind]
@@ -109,15 +112,17 @@ def checked(site: Site, points: Mapping[str, Sized], kind: str, target: str, val
         "nothing": [""],
     }[wanted.target]
     _one_of(names, target, f"`{kind}` needs a target from this site: {wanted.target}")
+    if wanted.target == "point" and target not in points:
+        target = f"{target}.write"
+    if kind == "raw" and points[target][0].topic and value is not None:
+        return target, value
     if wanted.value == "point":
         _one_of(names, str(value), f"`{kind}` needs a second point")
         value = value if value in points else f"{value}.write"
+        if len({tuple((bool(p.topic), p.count) for p in points[name]) for name in (target, value)}) > 1:
+            raise Refused(f"{target} and {value} are too unlike to be swapped")
     elif wanted.value and not _suits(wanted.value, value):
         raise Refused(f"`{kind} {target}` must be followed by its {wanted.value}")
-    if wanted.target == "point" and target not in points:
-        target = f"{target}.write"
-    if wanted.value == "point" and len(points[target]) != len(points[value]):
-        raise Refused(f"{target} and {value} cannot be swapped: one has more points than the other")
     return target, value
 
 
@@ -126,9 +131,11 @@ def _suits(wanted: str, value: Any) -> bool:
     if wanted == "values":
         return all(number is None or isinstance(number, int | float) for number in each)
     if wanted == "words":
-        return isinstance(value, str | bytes) or all(word in range(65536) for word in each)
+        return all(isinstance(word, int) and 0 <= word <= 0xFFFF for word in each)
+    if wanted == "level" and value is None:
+        return True
     if wanted in ("code", "most", "level"):
-        return (value is None and wanted == "level") or value in range(256 if wanted == "code" else 65536)
+        return isinstance(value, int) and 0 <= value <= (0xFF if wanted == "code" else 0xFFFF)
     return isinstance(value, int | float) and 0 < value < 1e9
 
 

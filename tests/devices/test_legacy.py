@@ -1,0 +1,57 @@
+"""The old controller as a Modbus client."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from controller.daemon import Daemon
+from controller.site import EXAMPLES, load_site
+from simulators.legacy import Legacy
+from tests.rig import PATIENCE_S
+
+
+def on_the_bus(rig, name):
+    """Each topic is published every minute, so that a test can wait for it."""
+    points = load_site(EXAMPLES / f"{name}.toml").points()
+    return rig(
+        name, {f"{key}.max_age": "5min" for key, point in points if point.topic}, live=False, thermostat=False
+    )
+
+
+def legacy_writes(bench, shadowed, minutes=100):
+    sim = bench.sim
+    sim.inject("one-connection", next(iter(bench.site.devices)))
+    with ExitStack() as running:
+        legacy = running.enter_context(Legacy(sim))
+        daemon = running.enter_context(Daemon(bench.site, clock=sim)) if shadowed else None
+        for _ in range(minutes):
+            for client in filter(None, (daemon, legacy)):
+                assert client.field.topics.wait_for_messages(PATIENCE_S)
+            legacy.tick()
+            if daemon:
+                daemon.tick()
+            sim.advance(60)
+    return sim.writes
+
+
+@pytest.mark.parametrize("name", ["battery-room", "station", "drive-station"])
+def test_its_writes_are_the_same_beside_a_daemon_in_shadow(rig, name):
+    alone, shadowed = (on_the_bus(rig, name) for _ in range(2))
+    writes = legacy_writes(alone, shadowed=False)
+    assert legacy_writes(shadowed, shadowed=True) == writes
+    assert len({frame.at_s for frame in writes}) > 2
+    assert len(shadowed.sim.frames) > len(alone.sim.frames) + 100
+
+
+def test_it_controls_as_the_plc_would(rig):
+    client, in_the_plc = on_the_bus(rig, "battery-room"), rig("battery-room", live=False)
+    legacy_writes(client, shadowed=False)
+    in_the_plc.sim.advance(100 * 60)
+    assert client.sim.score() == in_the_plc.sim.score()
+
+
+def test_it_stands_aside_while_remote_is_set(rig):
+    bench = on_the_bus(rig, "battery-room")
+    bench.sim.inject("deaf-plc")
+    bench.sim.poke("hvac", "coil", 10, 1)
+    assert legacy_writes(bench, shadowed=False, minutes=20) == []
