@@ -95,10 +95,11 @@ def row(case: Case, folder: Path) -> list[str]:
         1 - score(plant, weather, by_controller(plant, Controller(site)), sizes).mean_kw / alone["kw"]
     )
     found = reported(folder / "shadowed")
+    same = "the same" if alone["writes"] == shadowed["writes"] else "NOT the same"
     return [
         case.kind,
         f"{case.size:g}×",
-        f"{len(alone['writes']):,}, {'the same' if alone['writes'] == shadowed['writes'] else 'NOT the same'}",
+        f"{len(alone['writes']):,}, {same}",
         f"{true:.1f} %",
         f"{found[0]:.1f} to {found[1]:.1f} %" if found else "declined",
         "yes" if found and found[0] <= true <= found[1] else "no",

@@ -25,7 +25,11 @@ class Record:
                 reader.alarms(since, until), datetime.fromtimestamp(self.until, UTC)
             )
             self.problems = reader.problems(since, until)
-            self.events = [e for e in reader.events() if since <= e.at <= until and "text" in e.detail]
+            self.events = [
+                e
+                for e in reader.events()
+                if since <= e.at <= until and e.kind != "write" and "text" in e.detail
+            ]
             self.commissioning = next(reversed(reader.commissionings()), None)
         self.series = Series(site, history)
         self.days = float(history.lasts_s.sum() / DAY_S)

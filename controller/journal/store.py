@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import sqlite3
+import threading
 import time
 from collections import deque
 from pathlib import Path
@@ -14,8 +15,37 @@ from controller.journal.layout import APPLICATION_ID, SCHEMA, VERSION
 Row = tuple[str, tuple[object, ...]]  # a statement and its values
 
 MOST_WAITING = 10_000  # about a week of rows
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+PATIENCE_S = 0.5  # the longest that a tick waits for another writer
 DAMAGE_ALARM_S = 86400.0
+
+
+class Inspection(threading.Thread):
+    """Adding rows touches few pages, so damage to old ones must be looked for, and not while a tick waits."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(name="journal inspection", daemon=True)
+        self.damage: str | None = None
+        self._database = sqlite3.connect(
+            f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False
+        )
+        self.start()
+
+    def run(self) -> None:
+        try:
+            if self._database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                self.damage = "some of its pages are malformed"
+        except sqlite3.Error as error:
+            self.damage = str(error) if _is_damage(error) else None
+
+    def close(self) -> None:
+        self._database.interrupt()
+        self.join(PATIENCE_S)
+        if not self.is_alive():
+            self._database.close()
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Store:
@@ -24,6 +54,8 @@ class Store:
         self.preamble: list[Row] = []  # what any file must hold before it takes the waiting rows
         self._waiting: deque[Row] = deque(maxlen=MOST_WAITING)
         self._database: sqlite3.Connection | None = None
+        self._inode = 0
+        self._inspection: Inspection | None = None
         self._failure: str | None = None
         self._damage: str | None = None
         self._damaged_s = 0.0
@@ -38,10 +70,12 @@ class Store:
         """Rows that cannot be written wait in memory, and go with the next."""
         self._waiting += rows
         try:
+            if self._inspection and self._inspection.damage:
+                self._set_aside(self._inspection.damage)
             try:
                 self._write()
             except sqlite3.DatabaseError as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF not in DAMAGE:
+                if not _is_damage(error):
                     raise
                 self._set_aside(str(error))
                 self._write()
@@ -52,14 +86,23 @@ class Store:
         self._failure = None
         return True
 
+    def inspect(self) -> None:
+        """If it finds damage, a later `commit` sets the file aside."""
+        if self._database and not self._inspection:
+            with contextlib.suppress(sqlite3.Error):
+                self._inspection = Inspection(self.path)
+
     def close(self) -> None:
+        if self._inspection:
+            self._inspection.close()
         if self._database:
             with contextlib.suppress(sqlite3.Error):
                 self._database.close()
-        self._database = None
+        self._database = self._inspection = None
 
     def _write(self) -> None:
-        if self._database and not self.path.exists():  # moved away: rows would go on into the moved file
+        moved = not self.path.exists() or self.path.stat().st_ino != self._inode
+        if self._database and moved:  # or rows would go on into a file that no one reads
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             self.close()
         preamble = [] if self._database else self.preamble
@@ -72,7 +115,8 @@ class Store:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
             os.close(create(self.path))
-        self._database = database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
+        self._inode = self.path.stat().st_ino
+        self._database = database = sqlite3.connect(self.path, timeout=PATIENCE_S, check_same_thread=False)
         owner, version = (
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )

@@ -76,7 +76,10 @@ class Journal:
             rows += self._history(tick, readings)
         if tick.alarms != self._alarms:
             rows += self._alarm_changes(tick.at, tick.alarms)
-        return bool(rows) and self._store.commit(rows) and decided
+        committed = bool(rows) and self._store.commit(rows)
+        if not last:
+            self._store.inspect()
+        return committed and decided
 
     def note(self, at: datetime, kind: str, **detail: object) -> bool:
         """Record an event, such as a write or a hold. A `text` in the detail is what the report shows."""

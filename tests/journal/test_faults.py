@@ -13,6 +13,7 @@ import pytest
 from controller.errors import Refused
 from controller.journal import journal_path
 from tests.journal.story import Story, site_file
+from tests.rig import wait_until
 
 ROOT = Path(__file__).parents[2]
 NOBODY = 65534
@@ -125,6 +126,17 @@ def test_a_damaged_journal_is_set_aside_whole_and_a_new_one_begun(story, damage)
         assert str(aside) in story.journal.trouble
         with story.read() as reader:
             assert reader.history().readings["room_temperature"].tolist() == [22.5, 22.5]
+
+
+def test_damage_among_old_rows_is_found_too(story):
+    for number in range(200):
+        story.tick(running={"fan": number % 2})
+    story, path = story.restart(after_s=60), journal_path(story.site)
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2 // 4096 * 4096)
+        file.write(bytes(4096))
+    assert story.run(1).journal.trouble is None
+    assert "damaged-1" in wait_until(lambda: story.run(1).journal.trouble)
 
 
 def test_a_journal_that_is_deleted_under_the_daemon_is_begun_again(story):
