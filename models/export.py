@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, load_model, numpy_helper
 
 from controller.core import Array, Namespace
 from controller.core.rulebook import Rulebook
-from controller.decide.policy_file import CARD_KEY, CHECKSUM_KEY, UNSEALED, Card, seal
+from controller.decide.policy_file import CARD_KEY, CHECKSUM_KEY, UNSEALED, Card, PolicyFile, seal
 from controller.errors import Refused
 
 OPSET, IR_VERSION = 17, 8  # onnx's own defaults are newer than onnxruntime loads
@@ -86,3 +86,16 @@ def export(network: Network, book: Rulebook, path: Path) -> None:
         raise Refused(f"{path}: the policy cannot be written: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_network(path: Path, book: Rulebook) -> Network:
+    """The network in a policy file, for compiled runs. Refuses whatever the daemon would."""
+    card, graph = PolicyFile(path, book).card, load_model(path, format="protobuf").graph
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    steps = [node.op_type for node in graph.node]
+    activation: Literal["Relu", "Tanh"] = "Tanh" if "Tanh" in steps else "Relu"
+    if steps != ["Sub", "Div", *["Gemm", activation] * (steps.count("Gemm") - 1), "Gemm"]:
+        raise Refused(f"{path}: only a network as `airwarden train` writes it can be simulated here")
+    centre, spread, *layers = (constants[name] for node in graph.node for name in node.input[1:])
+    pairs = list(zip(layers[::2], layers[1::2], strict=True))
+    return Network(card.features, centre, spread, pairs, activation, card.ranges, card.taught)

@@ -57,7 +57,7 @@ class Rollout:
     def start(self, sizes: Sizes, now: Minutes) -> Room:
         state = self.plant.first_state(jnp, sizes, now.weather)
         memory = jax.tree.map(jnp.asarray, self.book.first_memory())
-        return self._look(sizes, state, jnp.zeros_like(state.working), memory, now, elapsed_s=0.0)
+        return self.look(sizes, state, jnp.zeros_like(state.working), memory, now, elapsed_s=0.0)
 
     def features(self, room: Room) -> dict[str, Array]:
         return features(jnp, self.book, room.memory, self._snapshot(room))
@@ -78,7 +78,7 @@ class Rollout:
             true = plant.truth(jnp, sizes, state, room.now.weather)
             overridden = (verdict.levels != proposed).any()
             tally = self.judge.count(jnp, tally, state, true, room.now.weather, overridden)
-            return (self._look(sizes, state, verdict.levels, memory, then), tally), None
+            return (self.look(sizes, state, verdict.levels, memory, then), tally), None
 
         return jax.lax.scan(tick, (room, tally), coming)[0]
 
@@ -177,7 +177,7 @@ class Rollout:
         periods = jax.tree.map(lambda field: field.reshape(-1, self.period, *field.shape[1:]), minutes)
         return jax.lax.scan(one, (room, self.no_tally()), periods)[1]
 
-    def _look(
+    def look(
         self,
         sizes: Sizes,
         state: State,
