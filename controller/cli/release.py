@@ -1,0 +1,43 @@
+"""`airwarden release`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from controller.cli import SiteFile
+
+
+def release(
+    site: SiteFile,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Sit out a min_off or run_on that is in the way.")
+    ] = False,
+    accepted: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="STATE_DIR", help="For systemd: undo the last run, by the site file that it ran on."
+        ),
+    ] = None,
+) -> None:
+    """Hand the equipment back after the daemon has stopped. Exits 1 if something could not be."""
+    from controller.daemon.accepted import load_accepted
+    from controller.daemon.alone import control_alone
+    from controller.site import load_site
+
+    loaded = load_accepted(site, accepted) if accepted else load_site(site)
+    if loaded.site.mode == "shadow":
+        print(
+            "Nothing was written: the site is in shadow mode, which never writes. "
+            "If an earlier run left `remote` set, repeat this with AIRWARDEN_SITE__MODE=active."
+        )
+        return
+    with control_alone(loaded, print) as (control, _):
+        if not accepted and not (loaded.handover.remote or loaded.handover.heartbeat):
+            control.keeper.state.in_charge = True  # asked for by hand, `release` levels are always owed
+        left = control.release(wait)
+    if left:
+        print("\n".join(left), file=sys.stderr)
+        raise typer.Exit(1)
+    print("The equipment is handed back.")

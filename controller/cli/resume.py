@@ -1,0 +1,18 @@
+"""`airwarden resume`"""
+
+from controller.cli import SiteFile
+
+
+def resume(site: SiteFile) -> None:
+    """End holds, let go of latched interlocks, and try failed levels again. Lockouts stay."""
+    from controller.daemon.orders import Orders
+    from controller.site import load_site
+
+    orders = Orders(load_site(site))
+    for name in orders.of_kind("hold"):
+        orders.withdraw("hold", name)
+        print(f"The hold of {name} has ended.")
+    orders.give("resume")
+    print("Latched interlocks are let go at the daemon's next tick. One that is still true trips again.")
+    for name, order in orders.of_kind("lockout").items():
+        print(f"{name} stays locked out: {order.reason}")

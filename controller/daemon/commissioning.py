@@ -1,0 +1,180 @@
+"""The first writes to a site, with someone watching. They pass the same gate and rules as any other."""
+
+import time
+from graphlib import TopologicalSorter
+
+from controller.daemon import inspection
+from controller.daemon.attendant import Attendant, Stopped
+from controller.daemon.control import Control
+from controller.daemon.steering import Steering
+from controller.daemon.unit import Unit
+from controller.daemon.writer import Writer
+from controller.field.poll import Poll
+from controller.journal import Step
+
+MESSAGES_S = 300.0  # how long a silent MQTT sensor is waited for
+
+
+class Commissioner:
+    def __init__(self, control: Control, writer: Writer, attendant: Attendant) -> None:
+        self._control, self._writer, self._attendant, self._site = control, writer, attendant, control.site
+        self._steering = Steering(control, writer, attendant)
+        self.steps: list[Step] = []
+        self.complete = True  # nothing was left out, but for what required ventilation forbids
+
+    def run(self, watchdog_s: float, alarm_only: bool) -> None:
+        """It stops at the first failure, because wiring that is wrong in one place cannot be trusted."""
+        try:
+            if alarm_only:
+                return self._alarm()
+            self._readings()
+            self._take()
+            for unit in self._dependents_first():
+                self._levels(unit)
+            if self._site.alarms.output:
+                self._alarm()
+            if self._site.handover.heartbeat:
+                self._heartbeat(watchdog_s)
+        except Stopped as stop:
+            self.complete = False
+            self._attendant.say(f"\n{stop}")
+        finally:
+            if left := self._steering.leave():
+                self.steps.append(Step(step="putting back", passed=False, detail=left))
+                self._attendant.say(f"FAILED  putting back: {left}")
+        return None
+
+    def _alarm(self) -> None:
+        if not self._wants("alarm output", "Switch the alarm output to well, and then to alarm?"):
+            return
+        found, field, fault = self._control.field.poll().alarm_output, self._control.field, ""
+        try:
+            for well, shows in ((True, "no alarm"), (False, "an alarm")):
+                fault = fault or self._writer.signal_alarm(well, field.poll().alarm_output)
+                if not fault and not self._agrees(f"Does the control room show {shows} from Airwarden?"):
+                    fault = f"The control room did not show {shows}."
+        finally:
+            self._writer.signal_alarm(bool(found), field.poll().alarm_output)
+        self._judge("alarm output", fault, "The control room saw it clear, and then saw the alarm.")
+
+    def _readings(self) -> None:
+        field, site = self._control.field, self._site
+        poll = field.poll()
+        spoken = {source.name for source in field.topics.sources}
+
+        def is_silent() -> bool:
+            nonlocal poll
+            poll = field.poll()
+            silent = [name for name in inspection.unknown(site, poll) if name in spoken]
+            if silent and not poll.alarms:
+                self._attendant.mention(f"Waiting for a message from {', '.join(silent)}.")
+            return bool(silent) and not poll.alarms
+
+        self._attendant.wait_while(is_silent, MESSAGES_S)
+        self._attendant.say("\n".join(inspection.shown(site, poll)))
+        fault = " ".join(inspection.odd_readings(site, poll))
+        if not fault and not self._agrees("Do these agree with the instruments, and with what is running?"):
+            fault = "They do not agree with the instruments: `airwarden probe` shows the raw words."
+        self._judge("readings", fault, "They agree with the instruments.")
+
+    def _take(self) -> None:
+        if not self._agrees("Take the equipment, at the levels that are running? Limits are not enforced."):
+            raise Stopped("Nothing was written.")
+        self._judge("takeover", self._steering.take(), "Airwarden has the equipment.")
+
+    def _levels(self, unit: Unit) -> None:
+        """Up first and then down, so that no level has to wait for its own `min_off`."""
+        name, found, top = unit.name, unit.at_most, unit.actuator.level_count - 1
+        for level in [*range(found + 1, top + 1), *range(min(found, top - 1), -1, -1)]:
+            step = f"{name} at level {level}"
+            if self._control.is_locked(unit, time.monotonic()):
+                self.complete = False
+                return self._skip(name, self._control.hindrance(name, self._steering.tick().decision))
+            if not self._wants(step, f"Move {name} to level {level}?"):
+                continue
+            before = self._steering.tick().poll
+            (after, decision), short = self._steering.move(unit, level)
+            if short and any(r.rule == "require" for r in decision.overrides) and not unit.failures:
+                self._skip(step, "The site file requires another level during these hours.")
+                continue
+            if short:
+                self._judge(
+                    step, f"{self._control.hindrance(name, decision)} {inspection.strays(after, name)}", ""
+                )
+            self._witness(step, unit, level, before)
+        self._steering.put_back(patient=False)
+        return None
+
+    def _witness(self, step: str, unit: Unit, level: int, before: Poll) -> None:
+        fault = ""
+
+        def is_odd() -> bool:
+            nonlocal fault
+            after = self._steering.tick().poll
+            if unit.actuator.feedback:
+                fault = inspection.odd_feedback(self._control.field, unit.name, level)
+            else:
+                fault = inspection.odd_power(self._site, before, after)
+            return bool(fault)
+
+        self._attendant.wait_while(is_odd, max(unit.patience_s, 6 * self._site.site.tick, 2.0))
+        if fault or unit.actuator.feedback:
+            return self._judge(step, fault, "Its feedback confirms it.")
+        state = f"show a setpoint of {unit.actuator.setpoints[level]:g}" if unit.actuator.setpoints else ""
+        if not self._agrees(
+            f"Does {unit.name} itself {state or (f'run at level {level}' if level else 'stand')}?"
+        ):
+            fault = "The operator did not see it: check `address`, `values` and `scale`."
+        return self._judge(step, fault, "It reads back, and the operator saw it.")
+
+    def _heartbeat(self, watchdog_s: float) -> None:
+        if not self._wants("heartbeat", "Stop the heartbeat, to see the PLC take over?"):
+            return
+        self._steering.put_back()
+        handover, began_s = self._writer.handover, time.monotonic()
+        self._attendant.say(f"  The heartbeat has stopped. Waiting for up to {watchdog_s:g} s.")
+
+        def is_ours() -> bool:
+            handover.observe(self._control.field.poll(), time.monotonic())
+            return handover.ours
+
+        self._attendant.wait_while(is_ours, watchdog_s)
+        if self._site.handover.remote:
+            taken = not handover.ours
+        else:
+            taken = self._attendant.agrees("Has the PLC taken over?", lambda: None)
+        if taken:
+            self._writer.let_go(False, "the PLC has taken over.")
+        fault = f"The PLC ignores the heartbeat: it did not take over and clear `remote` in {watchdog_s:g} s."
+        self._judge(
+            "heartbeat", fault * (not taken), f"The PLC took over within {time.monotonic() - began_s:.0f} s."
+        )
+
+    def _dependents_first(self) -> list[Unit]:
+        units = self._control.units.values()
+        needed_by = {u.bank: [other.bank for other in units if u.bank in other.actuator.needs] for u in units}
+        return [
+            unit
+            for bank in TopologicalSorter(needed_by).static_order()
+            for unit in units
+            if unit.bank == bank
+        ]
+
+    def _agrees(self, question: str) -> bool:
+        return self._attendant.agrees(question, lambda: self._control.ours and self._steering.tick())
+
+    def _wants(self, step: str, question: str) -> bool:
+        if not (wanted := self._agrees(question)):
+            self.complete = False
+            self._skip(step, "The operator left it out.")
+        return wanted
+
+    def _skip(self, step: str, why: str) -> None:
+        self.steps.append(Step(step=step, passed=None, detail=why))
+        self._attendant.say(f"  skipped  {step}: {why}")
+
+    def _judge(self, step: str, fault: str, otherwise: str) -> None:
+        self.steps.append(Step(step=step, passed=not fault, detail=fault.strip() or otherwise))
+        if fault:
+            raise Stopped(f"FAILED  {step}: {fault.strip()}")
+        self._attendant.say(f"  passed  {step}: {otherwise}")

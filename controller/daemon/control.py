@@ -1,0 +1,171 @@
+"""One tick's control: look at the field, decide, and in any mode but shadow, act."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from controller.daemon.aim import Aim
+from controller.daemon.clock import Clock
+from controller.daemon.keeper import Keeper
+from controller.daemon.sequence import Sequence
+from controller.daemon.standing import StandingOrders
+from controller.daemon.state import Recalled
+from controller.daemon.unit import Unit
+from controller.daemon.writer import Writer
+from controller.decide.controller import Controller
+from controller.decide.decision import Decision
+from controller.decide.wording import Concern
+from controller.field.field import Field
+from controller.field.poll import Poll
+
+LONGEST_STOP_S = 30.0  # a stop waits for units to settle and take their turn, but for no timer
+RELEASE_POLL_S = 0.25
+
+
+class Round(NamedTuple):
+    poll: Poll
+    decision: Decision
+
+
+class Control:
+    def __init__(
+        self,
+        controller: Controller,
+        clock: Clock,
+        note: Callable[..., None],
+        recalled: Recalled | None = None,
+    ) -> None:
+        """`note(kind, text, **detail)` is told of each event. The caller holds the site's locks."""
+        self.site = site = controller.site
+        self._clock, writable = clock, site.site.mode != "shadow"
+        self.keeper = Keeper(controller, clock, recalled)
+        self.orders = StandingOrders(site, note)
+        self.units = {name: Unit(site, name, note) for name in site.actuators}
+        self.field = Field(
+            site, writable=writable, clock=clock.monotonic, wall=lambda: clock.now().timestamp()
+        )
+        self.writer = Writer(self.field, self.keeper, self.units, clock, note) if writable else None
+
+    @property
+    def ours(self) -> bool:
+        return self.writer is not None and self.writer.handover.ours
+
+    def adopt(self, controller: Controller) -> None:
+        """Go on with another policy or other limits for the same wiring, without letting go."""
+        self.site = controller.site
+        self.keeper.adopt(controller)
+        if self.writer:
+            self.writer.sequence = Sequence(self.site, self.units)
+
+    def tick(self, our_turn: bool = True, aim: Aim | None = None) -> Round:
+        """An `aim` stands in for the policy and the limits."""
+        poll = self.field.poll()
+        at_s, writer, keeper = self._clock.monotonic(), self.writer, self.keeper
+        self.orders.update(self._clock.now(), at_s)
+        if writer:
+            writer.observe(poll, our_turn, at_s)
+            if writer.parting and writer.parting.aim:
+                aim = writer.parting.aim
+        resuming, ours = "resume" in self.orders, self.ours or (bool(aim) and not our_turn)
+        for unit in self.units.values():
+            unit.observe(poll, at_s, ours)
+            if resuming:
+                unit.failures.clear()
+        if resuming:
+            keeper.controller.resume()
+
+        locked = [name for name, unit in self.units.items() if self.is_locked(unit, at_s)]
+        running = {name: None if unit.seen is None else unit.at_most for name, unit in self.units.items()}
+        decision = self._decide(poll, running, locked, aim, at_s)
+        facts = (
+            running,
+            poll.running,
+            keeper.controller.latched,
+            keeper.state.in_charge,
+            [*keeper.state.as_found],
+        )
+        keeper.keep(self.units, facts, due=decision.decided)
+        if resuming:
+            self.orders.done("resume")
+
+        if writer:
+            writer.act(poll, decision, aim, locked)
+            self.field.sharing = not self.ours  # whoever is in charge may need a device's only connection
+            if self.field.sharing:
+                self.field.hang_up()
+        return Round(poll, decision)
+
+    def release(self, wait: bool = False) -> list[str]:
+        """Hand the equipment back, and say what could not be done. With `wait`, sit out the timers."""
+        if not (writer := self.writer):
+            return []
+        deadline_s = time.monotonic() + LONGEST_STOP_S
+        poll, decision = self.tick(our_turn=False)
+        while writer.parting and decision.in_control:
+            moving = any(u.command or u.seen not in (None, decision.levels[n]) for n, u in self.units.items())
+            if not (wait or (moving and time.monotonic() < deadline_s)):
+                writer.let_go(poll.remote, "it is stopping.")
+                break
+            time.sleep(min(RELEASE_POLL_S, self.site.site.tick))
+            poll, decision = self.tick(our_turn=False)
+        left = [f"{name} is not at its `release`. {self.hindrance(name, decision)}" for name in writer.owed()]
+        left += [*writer.handover.troubles.values(), writer.signal_alarm(False, poll.alarm_output)]
+        return [text for text in left if text]
+
+    def hindrance(self, name: str, decision: Decision) -> str:
+        """Why a unit does not go where it is aimed."""
+        concerns = [concern.cause for _, concern in self.units[name].concerns(self._clock.monotonic())]
+        if name in self.orders.lockouts:
+            concerns.append(f"It is locked out: {self.orders.lockouts[name]}")
+        rules = [
+            reason.text for reason in decision.overrides if reason.rule not in ("hold", "policy", "rota")
+        ]
+        return " ".join(concerns or rules) or "It is waiting for its turn."
+
+    def concerns(self, poll: Poll) -> dict[str, Concern]:
+        at_s = self._clock.monotonic()
+        found = {key: Concern("warning", cause) for key, cause in poll.alarms.items()} | self.orders.concerns
+        for unit in self.units.values():
+            found.update(unit.concerns(at_s))
+        found.update(self.keeper.concerns(at_s))
+        if self.writer:
+            found.update(self.writer.concerns(at_s))
+        elif poll.remote:
+            cause = "`remote` is set, but in shadow Airwarden controls nothing: clear it at the PLC."
+            found["remote"] = Concern("critical", cause)
+        return found
+
+    def close(self) -> None:
+        self.keeper.save()
+        self.field.close()
+
+    def is_locked(self, unit: Unit, at_s: float) -> bool:
+        return (
+            unit.name in self.orders.lockouts
+            or unit.seen is None
+            or not unit.available
+            or unit.is_stuck(at_s)
+        )
+
+    def _decide(
+        self, poll: Poll, running: dict[str, int | None], locked: list[str], aim: Aim | None, at_s: float
+    ) -> Decision:
+        controller = self.keeper.controller
+        step = partial(
+            controller.step,
+            self._clock.now(),
+            poll.readings,
+            running=running,
+            compressors=poll.running,
+            locked=locked,
+            broken={name: unit.broken(at_s) for name, unit in self.units.items() if unit.failures},
+            hold=self.orders.holds if aim is None else {name: level for name, (level, _) in aim.items()},
+            equipment_only=aim is not None,
+        )
+        decision = step(elapsed_s=self.keeper.elapsed_s(at_s))
+        if unwatched := self.keeper.unwatched(self.units, at_s):
+            controller.doubt(unwatched)  # after the time has been counted, or it would count as rest
+            decision = dataclasses.replace(step(elapsed_s=0.0), decided=decision.decided)
+        return decision

@@ -1,0 +1,101 @@
+"""The one gate. Every write passes here, whoever asked: policy, operator, refresh, release or commissioning.
+
+An actuator is written only if, at that moment,
+1. no interlock is tripped, latched or unreadable;
+2. the unit is available, can be seen, and is not locked out;
+3. no `min_off` bars the level;
+4. the timers have been saved, so that a restart knows of the write;
+5. each interlock's contact, read once more, is still clear.
+"""
+
+import time
+
+from controller.daemon.clock import Clock, SystemClock
+from controller.daemon.keeper import Keeper
+from controller.daemon.orders import Orders
+from controller.daemon.unit import Command, Unit, Values
+from controller.field.field import Field, Written
+from controller.field.quality import state_of
+from controller.site.points import Interlock, Output
+
+START_STEP_S = 0.1  # a drive needs a moment in each state of its start sequence
+
+
+class Gate:
+    def __init__(self, field: Field, keeper: Keeper, clock: Clock) -> None:
+        site = field.site
+        if site.site.mode == "shadow":
+            raise PermissionError("there is no gate in shadow")
+        self._field, self._keeper, self._clock = field, keeper, clock
+        self._orders, self._tick_s = Orders(site), site.site.tick
+        self._contacts = [i for i in site.interlocks.values() if isinstance(i, Interlock) and not i.topic]
+        self.open = False  # each tick's decision says whether the interlocks leave the equipment to us
+
+    def move(self, unit: Unit, level: int, values: Values) -> bool:
+        """Write what differs, in order. False if the move is not allowed."""
+        if not self._allows(unit, level):
+            return False
+        starting = level > 0 and unit.seen == 0
+        # While an earlier command may yet land, or if nothing differs, the read-back is no guide.
+        everything = unit.command is not None or unit.holds(values)
+        writes = [
+            (write, value, write.start if starting else ())
+            for write, value, found in zip(unit.actuator.writes, values, unit.outputs, strict=True)
+            if value is not None and (everything or value != found or (starting and write.start))
+        ]
+        self._keeper.before_writing(unit.name, sum(1 + len(start) for *_, start in writes))
+        if not self._clear():
+            return False
+
+        results = []
+        for write, value, start in writes:
+            results.append(self._write(unit, write, value, start))
+            if results[-1].outcome == "refused" and level > unit.at_most:
+                break  # a start goes no further, but a stop tries every write
+        refusal = next((result.detail for result in results if result.outcome == "refused"), "")
+        at_s = self._clock.monotonic()
+        command = Command(level, values, at_s + unit.patience_s * (not refusal), refusal)
+        unit.told(command)
+        if not unit.actuator.feedback and all(result.outcome == "confirmed" for result in results):
+            unit.confirm(command)
+        return True
+
+    def refresh(self, unit: Unit) -> None:
+        """Feed a device's own watchdog with what it already holds. It never starts anything."""
+        every_s, level = unit.actuator.refresh, unit.at_most
+        if every_s is None or self._clock.monotonic() + self._tick_s < unit.written_s + every_s:
+            return
+        values = unit.command.values if unit.command else unit.outputs
+        if (unit.command or unit.asked == level) and self._allows(unit, level) and self._clear():
+            for write, value in zip(unit.actuator.writes, values, strict=True):
+                if value is not None:
+                    self._keeper.count(unit.name, 1)
+                    self._write(unit, write, value, ())
+
+    def signal(self, output: Output, value: float, *, read_back: bool = True) -> Written:
+        """`remote`, the heartbeat and the alarm output move nothing, so an interlock does not bar them."""
+        return self._field.write(output, value, read_back=read_back)
+
+    def _allows(self, unit: Unit, level: int) -> bool:
+        return (
+            self.open
+            and unit.available is True
+            and unit.seen is not None
+            and not self._orders.stands("lockout", unit.name)
+            and self._keeper.controller.resting_s(unit.name, level) <= 0
+        )
+
+    def _clear(self) -> bool:
+        self.open = self.open and all(state_of(c, self._field.read(c)) is False for c in self._contacts)
+        return self.open
+
+    def _write(self, unit: Unit, write: Output, value: float, start: tuple[float, ...]) -> Written:
+        unit.written_s = self._clock.monotonic()
+        for step in start:
+            if (written := self._field.write(write, step, read_back=False)).outcome != "confirmed":
+                return Written("refused", written.detail)
+            if isinstance(self._clock, SystemClock):
+                time.sleep(START_STEP_S)
+            if not self._clear():
+                return Written("refused", "an interlock tripped during its start")
+        return self._field.write(write, value)

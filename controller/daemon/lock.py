@@ -1,0 +1,79 @@
+"""One writer at a time. The kernel drops these locks when their process dies, however it dies."""
+
+import fcntl
+import hashlib
+import os
+import socket
+import stat
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+from controller.errors import Refused
+from controller.journal.files import create, state_file
+from controller.site import Site
+
+ATTEMPTS = 10
+
+
+def open_state_dir(site: Site) -> None:
+    """Whoever can write there can give orders, so it is for its owner and root alone."""
+    folder = site.site.state_dir
+    try:
+        folder.mkdir(0o750, parents=True, exist_ok=True)
+        open_to_all = folder.stat().st_mode & stat.S_IWOTH
+    except OSError as error:
+        raise Refused(f"{folder}: the state directory cannot be made: {error.strerror}") from None
+    if open_to_all and site.site.mode != "shadow":
+        raise Refused(f"{folder}: any user could give orders here; run `chmod o-w` on it, or move state_dir")
+
+
+def claim_state(site: Site) -> ExitStack:
+    """Keep the site's timers and journal to this process, until the stack is closed."""
+    open_state_dir(site)
+    path = state_file(site, "lock")
+    with ExitStack() as held:
+        try:
+            try:
+                descriptor = create(path)
+            except FileExistsError:
+                descriptor = os.open(path, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            for _ in range(ATTEMPTS):  # `is_claimed` holds it for an instant
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return held.pop_all()
+                time.sleep(0.05)
+        except OSError as error:
+            raise Refused(f"{path}: {error.strerror}; run as the owner of the state directory") from None
+    raise Refused(f"{site.site.name} is already running: another process holds {path}; stop that one first")
+
+
+def is_claimed(site: Site) -> bool:
+    """Whether a daemon may be alive. If the lock cannot be looked at, it may."""
+    try:
+        with state_file(site, "lock").open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
+
+
+def claim_outputs(site: Site) -> ExitStack:
+    """Keep the actuators to this process too, against a copy of the site file with another `state_dir`."""
+    names = {}
+    for name, actuator in site.actuators.items() if site.site.mode != "shadow" else ():
+        write = actuator.writes[-1]
+        device = site.devices[write.device]
+        place = repr((device.url, device.id, write.table, write.address, write.bit))
+        names[hashlib.sha256(place.encode()).hexdigest()] = name
+    with ExitStack() as held:
+        # Only Linux has socket names that need no file. Nothing listens on them.
+        for digest, name in names.items() if sys.platform == "linux" else ():
+            try:
+                held.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0airwarden {digest}")
+            except OSError:
+                raise Refused(
+                    f"another Airwarden on this PC already writes to {name}; stop it first"
+                ) from None
+        return held.pop_all()

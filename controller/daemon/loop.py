@@ -1,0 +1,183 @@
+"""The daemon, a tick at a time: control, then alarms, then the record. Someone else keeps the time."""
+
+from contextlib import ExitStack
+from typing import Self
+
+from controller.daemon.alarms import Alarms
+from controller.daemon.clock import Clock, SystemClock
+from controller.daemon.control import Control
+from controller.daemon.lock import claim_outputs, claim_state
+from controller.daemon.logs import log
+from controller.decide.controller import Controller
+from controller.decide.decision import Decision
+from controller.decide.wording import Concern
+from controller.errors import Refused
+from controller.evidence.turns import turn
+from controller.field.field import Field
+from controller.field.poll import Poll
+from controller.journal import InCharge, Journal, Tick
+from controller.site import Site
+from controller.views.outlets import Outlets
+
+WIRING = ("devices", "sensors", "actuators", "interlocks", "handover", "alarms")
+
+
+class Daemon:
+    def __init__(self, site: Site, clock: Clock | None = None) -> None:
+        """Raises `Refused` if the site is already running."""
+        self._clock = clock or SystemClock()
+        controller = Controller(site, rested=False)
+        with ExitStack() as held:
+            held.enter_context(claim_state(site))
+            self._outputs = held.enter_context(claim_outputs(site))
+            self._journal, self._outlets = Journal(site), Outlets(site)
+            self._control = Control(controller, self._clock, self._note)
+            self._held = held.pop_all()
+        self.alarms = Alarms()
+        self.summary = "Starting."
+        self._refused_reload: str | None = None
+        settings = site.site
+        text = f"Started in {settings.mode} mode, on the policy {settings.policy}."
+        self._note("start", text, site=settings.name, mode=settings.mode, policy=settings.policy)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def site(self) -> Site:
+        return self._control.site
+
+    @property
+    def controller(self) -> Controller:
+        return self._control.keeper.controller
+
+    @property
+    def field(self) -> Field:
+        return self._control.field
+
+    def tick(self) -> Decision:
+        control, site, now = self._control, self.site, self._clock.now()
+        our_turn = site.site.mode != "trial" or turn(site, now).who == "daemon"
+        poll, decision = control.tick(our_turn)
+
+        self.alarms.update(now, decision.concerns | control.concerns(poll) | self._own_concerns())
+        if control.writer:
+            control.writer.signal_alarm(not self.alarms.critical, poll.alarm_output)
+
+        in_charge, self.summary = self._who(decision, our_turn)
+        tick = self._described(poll, decision, in_charge)
+        if self._journal.record(tick):
+            _log_decision("decision", tick)
+        elif decision.decided:
+            _log_decision("not in the journal", tick)
+        self._outlets.show(tick)
+        return decision
+
+    def reload(self, site: Site) -> None:
+        """Go on with a new site file and the same timers. If it raises `Refused`, nothing has changed."""
+        old, controller = self.site, Controller(site, rested=False)
+        if controller.policy_refusal:
+            raise Refused(controller.policy_refusal)
+        if (site.site.name, site.site.state_dir) != (old.site.name, old.site.state_dir):
+            raise Refused("site.name and site.state_dir cannot change while the daemon runs; restart it")
+        rewired = any(getattr(site, table) != getattr(old, table) for table in WIRING)
+        if rewired or (site.site.mode, site.site.tick) != (old.site.mode, old.site.tick):
+            self._rewire(controller)
+        else:
+            self._control.adopt(controller)
+        self._journal.close()
+        self._outlets.close()
+        self._journal, self._outlets, self._refused_reload = Journal(site), Outlets(site), None
+        self._note("reload", f"Reloaded in {site.site.mode} mode, on the policy {site.site.policy}.")
+
+    def refuse_reload(self, refusal: Refused) -> None:
+        self._refused_reload = f"The new site file is refused, and the old one stays in use: {refusal}"
+        self._note("reload refused", self._refused_reload)
+
+    def close(self) -> None:
+        with self._held:
+            try:
+                self._hand_back()
+            finally:
+                self._control.close()
+                self._note("stop", "Stopped.")
+                self._journal.close()
+                self._outlets.close()
+
+    def _rewire(self, controller: Controller) -> None:
+        """The equipment is handed back through the wiring that took it."""
+        self._outputs.close()
+        try:
+            claim_outputs(controller.site).close()
+        finally:
+            self._outputs.enter_context(claim_outputs(self.site))
+        self._hand_back()
+        recalled = self._control.keeper.pass_on()
+        self._control.close()
+        self._outputs.close()
+        self._control = Control(controller, self._clock, self._note, recalled)
+        self._outputs.enter_context(claim_outputs(controller.site))
+
+    def _hand_back(self) -> None:
+        for text in self._control.release():
+            self._note("not released", text)
+
+    def _own_concerns(self) -> dict[str, Concern]:
+        troubles = {
+            "journal": self._journal.trouble,
+            "views": self._outlets.trouble,
+            "reload": self._refused_reload,
+        }
+        return {key: Concern("warning", cause) for key, cause in troubles.items() if cause}
+
+    def _who(self, decision: Decision, our_turn: bool) -> tuple[InCharge, str]:
+        writer = self._control.writer
+        if not decision.in_control:
+            return "interlock", " ".join(decision.reasons)
+        if not writer:
+            return "legacy", "In shadow: Airwarden decides, and writes nothing."
+        if not our_turn:
+            return "legacy", "In this block of the trial, it is the legacy controller's turn."
+        if self._control.ours:
+            return "daemon", "Airwarden is in control."
+        return "legacy", f"Airwarden is not in control: {writer.why_not or 'it is about to take over.'}"
+
+    def _described(self, poll: Poll, decision: Decision, in_charge: InCharge) -> Tick:
+        orders = self._control.orders
+        return Tick(
+            at=self._clock.now(),
+            decision=decision,
+            in_charge=in_charge,
+            readings=poll.readings,
+            running=poll.levels,
+            compressors=poll.running,
+            problems=poll.problems,
+            alarms=self.alarms.active,
+            why=self.summary,
+            ages_s=poll.ages,
+            hold=orders.holds,
+            hold_left_s=orders.hold_left_s(self._clock.monotonic()),
+            locked=orders.lockouts,
+            resting_s=self.controller.resting_s,
+            writes=self._control.keeper.state.writes,
+        )
+
+    def _note(self, kind: str, text: str, **detail: object) -> None:
+        self._journal.note(self._clock.now(), kind, text=text, **detail)
+        log.info(kind, text=text, **detail)
+
+
+def _log_decision(event: str, tick: Tick) -> None:
+    made = tick.decision
+    log.info(
+        event,
+        at=tick.at.isoformat(),
+        in_charge=tick.in_charge,
+        source=made.source,
+        proposed=made.proposed,
+        levels=made.levels,
+        reasons=made.reasons,
+    )

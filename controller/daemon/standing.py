@@ -1,0 +1,86 @@
+"""The operator's orders as the running daemon keeps them. They run out by elapsed time."""
+
+import contextlib
+from collections.abc import Callable
+from datetime import datetime
+
+from controller.daemon.orders import Order, Orders
+from controller.decide.wording import Concern
+from controller.errors import Refused
+from controller.site import Site
+
+
+class StandingOrders:
+    def __init__(self, site: Site, note: Callable[..., None]) -> None:
+        self.files, self._site, self._note = Orders(site), site, note
+        self._tops = {name: unit.level_count - 1 for name, unit in site.actuators.items()}
+        for unit in site.actuators.values():
+            if unit.group:
+                self._tops[unit.group] = self._tops.get(unit.group, 0) + unit.level_count - 1
+        self._listing: object = None
+        self._orders: dict[tuple[str, str], Order] = {}
+        self._until_s: dict[tuple[str, str], float] = {}
+        self.holds: dict[str, int] = {}
+        self.lockouts: dict[str, str] = {}  # with the reason
+        self.concerns: dict[str, Concern] = {}
+
+    def __contains__(self, kind: str) -> bool:
+        return (kind, "") in self._orders
+
+    def hold_left_s(self, at_s: float) -> float | None:
+        return max((self._until_s["hold", name] - at_s for name in self.holds), default=None)
+
+    def update(self, now: datetime, at_s: float) -> None:
+        try:
+            if (listing := self.files.listing()) != self._listing:
+                self._listing = listing
+                self._take(self.files.read(), now, at_s)
+        except Refused as refusal:  # any unit might be locked out
+            self._listing, self.lockouts = None, dict.fromkeys(self._site.actuators, str(refusal))
+            self.concerns = {"orders": Concern("critical", f"Lockouts cannot be read: {refusal}.")}
+            return
+        for key in [key for key, until_s in self._until_s.items() if until_s <= at_s]:
+            self.done(*key)
+
+    def done(self, kind: str, name: str = "") -> None:
+        with contextlib.suppress(Refused):  # on a read-only disk it stays, and is not taken up again
+            self.files.withdraw(kind, name)
+        self._end((kind, name))
+        self._sum_up()
+
+    def _take(self, orders: dict[tuple[str, str], Order], now: datetime, at_s: float) -> None:
+        for key in self._orders.keys() - orders.keys():
+            self._end(key)
+        for key, order in orders.items():
+            if self._orders.get(key) != order:
+                self._orders[key] = order
+                if key[0] != "lockout":
+                    self._until_s[key] = at_s + order.left_s(now)
+                what = f"{key[1]}={order.level}" if key[0] == "hold" else key[1]
+                text = f"{order.by} ordered: {key[0]} {what}".strip() + f" ({order.reason})" * bool(
+                    order.reason
+                )
+                self._note(key[0], text)
+        self._sum_up()
+
+    def _end(self, key: tuple[str, str]) -> None:
+        del self._orders[key]
+        self._until_s.pop(key, None)
+        if key[1]:
+            self._note(f"{key[0]} ended", f"The {key[0]} of {key[1]} has ended.")
+
+    def _sum_up(self) -> None:
+        self.holds, self.lockouts, self.concerns = {}, {}, {}
+        for (kind, name), order in self._orders.items():
+            if kind == "hold" and 0 <= order.level <= self._tops.get(name, -1):
+                self.holds[name] = order.level
+            elif kind == "lockout" and name in self._site.actuators:
+                self.lockouts[name] = order.reason
+                self.concerns[f"lockout:{name}"] = Concern("warning", f"{name} is locked out: {order.reason}")
+            elif kind == "lockout":  # the unit may only have been renamed, with someone's hands still in it
+                cause = f"{name} is locked out, but the site file no longer has it, so nothing is written."
+                self.concerns[f"lockout:{name}"] = Concern("critical", cause)
+            elif kind == "alarm-test":
+                self.concerns["test"] = Concern("critical", f"{order.by} is testing the alarms.")
+        if any(kind == "lockout" and name not in self._site.actuators for kind, name in self._orders):
+            self.lockouts = dict.fromkeys(self._site.actuators, "a lockout names a unit that has gone")

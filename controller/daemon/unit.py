@@ -1,0 +1,172 @@
+"""One actuator as the field shows it: what it does, what it was told, and whether it obeys."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from controller.daemon.alarms import Recurrence
+from controller.decide.wording import Concern
+from controller.field.codec import decode, encode
+from controller.field.poll import Poll
+from controller.site import Site
+
+Values = tuple[float | None, ...]  # one for each of the actuator's writes
+
+FEEDBACK_TICKS = 3  # the least that equipment is given to follow its outputs
+ATTEMPTS = 3  # a busy device gets another chance before a level is given up
+LONGEST_BACK_OFF = 16  # in decisions
+
+
+class Command(NamedTuple):
+    level: int
+    values: Values
+    until_s: float  # when it must have settled
+    refusal: str = ""
+    sent: bool = True
+
+
+class Failure(NamedTuple):
+    cause: str
+    stuck_at: int | None  # where it stayed, if it would not go down
+    retry_s: float
+    waited: int  # in decisions
+
+
+class Unit:
+    def __init__(self, site: Site, name: str, note: Callable[..., None]) -> None:
+        self.name, self.actuator, self._note = name, site.actuators[name], note
+        self.bank, settings = self.actuator.group or name, site.site
+        by_write = [[decode(w, encode(w, value)) for value in w.values] for w in self.actuator.writes]
+        self.values_at: list[Values] = list(zip(*by_write, strict=True))
+        self.patience_s = max(
+            self.actuator.settle, FEEDBACK_TICKS * settings.tick * bool(self.actuator.feedback)
+        )
+        self._decide_every_s = settings.decide_every
+
+        self.outputs: Values = ()
+        self.asked: int | None = None  # the level that its outputs hold
+        self.seen: int | None = None
+        self.proven = False  # `seen` comes from its feedback, if it has any
+        self.available: bool | None = True
+        self.command: Command | None = None  # while it settles
+        self.blinked = False  # we started it, and it had stopped again by the next poll
+        self.written_s = -math.inf
+        self.failures: dict[int, Failure] = {}  # by level
+        self._last_seen = self._last_polled = self.actuator.level_count - 1
+        self._apart_s = math.inf  # since when its outputs and its feedback have disagreed
+        self._left_at: Values | None = None
+        self._misses = 0
+        self._tugs = Recurrence()
+
+    @property
+    def at_most(self) -> int:
+        """The level that timers go by: a start counts from its write, and a stop from when it is seen."""
+        return max(self._last_seen, self.command.level) if self.command else self._last_seen
+
+    @property
+    def at_least(self) -> int:
+        """The level that others may rely on."""
+        level = (self.seen or 0) * self.proven
+        return min(level, self.command.level) if self.command else level
+
+    def holds(self, values: Values) -> bool:
+        return values == self.outputs or all(
+            f in (None, v) for f, v in zip(self.outputs, values, strict=True)
+        )
+
+    def should_move(self, level: int, values: Values) -> bool:
+        """While a command settles, only a lower level may overtake it."""
+        return level < self.command.level if self.command else self.seen != level or not self.holds(values)
+
+    def is_steady(self, at_s: float) -> bool:
+        return not self.command and not self._apart_s <= at_s < self._apart_s + self.patience_s
+
+    def is_stuck(self, at_s: float) -> bool:
+        return any(f.stuck_at is not None and at_s < f.retry_s for f in self.failures.values())
+
+    def broken(self, at_s: float) -> list[int]:
+        return [level for level, f in self.failures.items() if f.stuck_at is None and at_s < f.retry_s]
+
+    def observe(self, poll: Poll, at_s: float, ours: bool) -> None:
+        """While it is not `ours`, whatever it does is someone else's doing."""
+        self.outputs, self.asked = poll.outputs[self.name], poll.commanded[self.name]
+        self.seen, self.available = poll.levels[self.name], poll.available.get(self.name, True)
+        self.proven = self.seen is not None
+        if self.seen is None and ours:  # a dead feedback wire must not keep a heater from being stopped
+            self.seen = self.asked
+        self.blinked = self.seen is not None and self.seen < self._last_seen != self._last_polled
+        if self.seen is not None:
+            self._last_seen = self._last_polled = self.seen
+        apart = self.proven and self.asked not in (None, self.seen)
+        self._apart_s = min(self._apart_s, at_s) if apart else math.inf
+        if not (ours and self.available):
+            self._left_at, ours = None, False
+
+        if self._left_at and not self.holds(self._left_at):
+            self._left_at = None
+            self._tugs.add(at_s)
+        if self.command:
+            self._settle(self.command, at_s, ours)
+        elif ours and apart and self.asked is not None and self.asked not in self.failures:
+            # It has tripped, or someone else has just moved it: it gets the same time as after a write.
+            self.command = Command(self.asked, self.outputs, self._apart_s + self.patience_s, sent=False)
+        if self.failures and not self.command and self.proven:
+            self.failures = {level: f for level, f in self.failures.items() if not self._mended(level, f)}
+
+    def told(self, command: Command) -> None:
+        self.command, self._left_at = command, None
+
+    def confirm(self, command: Command) -> None:
+        self.outputs = self._left_at = command.values
+        self.asked = self.seen = self._last_seen = command.level
+        self.command, self._misses = None, 0
+        self.failures.pop(command.level, None)
+        self._report(command, "confirmed", f"{self.name} is at level {command.level}.")
+
+    def concerns(self, at_s: float) -> Iterator[tuple[str, Concern]]:
+        name = self.name
+        if not self.proven:
+            yield f"unseen:{name}", Concern("critical", f"What {name} is doing cannot be seen.")
+        elif not self.available:
+            state = "cannot be read" if self.available is None else "says that it is not"
+            cause = f"{name} is left alone: its `available` point {state}."
+            yield f"unavailable:{name}", Concern("warning", cause)
+        if self.failures:
+            yield f"disobeys:{name}", Concern("critical", " ".join(f.cause for f in self.failures.values()))
+        if self._tugs.keeps_happening(at_s):
+            cause = (
+                f"{name} keeps being changed from outside: by another controller, or for want of `refresh`."
+            )
+            yield f"tug-of-war:{name}", Concern("warning", cause)
+
+    def _settle(self, command: Command, at_s: float, ours: bool) -> None:
+        level, taken = command.level, self.holds(command.values)
+        if taken and self.seen == level:
+            return self.confirm(command)
+        if at_s < command.until_s:
+            return None
+        self.command = None
+        if self.seen is None or not ours:
+            return self._report(
+                command, "unknown", f"Whether {self.name} went to level {level} is not known."
+            )
+        shown = ", ".join("nothing" if value is None else f"{value:g}" for value in self.outputs)
+        why = command.refusal or (
+            f"its feedback shows level {self.seen}" if taken else f"it reads back {shown}"
+        )
+        cause = f"{self.name} does not go to level {level}: {why}."
+        self._report(command, "refused", cause)
+        self._misses += 1
+        if self._misses >= ATTEMPTS or (taken and not command.refusal):
+            stuck_at = None if level > self.seen else self.seen
+            before = self.failures.get(level)
+            waited = min(2 * before.waited, LONGEST_BACK_OFF) if before and stuck_at is None else 1
+            self.failures[level] = Failure(cause, stuck_at, at_s + waited * self._decide_every_s, waited)
+        return None
+
+    def _mended(self, level: int, failure: Failure) -> bool:
+        return self.seen == level if failure.stuck_at is None else self.seen != failure.stuck_at
+
+    def _report(self, command: Command, outcome: str, text: str) -> None:
+        if command.sent:
+            self._note("write", text, unit=self.name, to=command.level, outcome=outcome)
