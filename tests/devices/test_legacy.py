@@ -7,14 +7,20 @@ import pytest
 from controller.daemon import Daemon
 from controller.site import EXAMPLES, load_site
 from simulators.legacy import Legacy
-from tests.rig import PATIENCE_S
+from tests.rig import MILD_MORNING, PATIENCE_S
+
+EVENING = MILD_MORNING.replace(hour=17)
 
 
 def on_the_bus(rig, name):
     """Each topic is published every minute, so that a test can wait for it."""
     points = load_site(EXAMPLES / f"{name}.toml").points()
     return rig(
-        name, {f"{key}.max_age": "5min" for key, point in points if point.topic}, live=False, thermostat=False
+        name,
+        {f"{key}.max_age": "5min" for key, point in points if point.topic},
+        live=False,
+        start=EVENING,
+        thermostat=False,
     )
 
 
@@ -44,7 +50,7 @@ def test_its_writes_are_the_same_beside_a_daemon_in_shadow(rig, name):
 
 
 def test_it_controls_as_the_plc_would(rig):
-    client, in_the_plc = on_the_bus(rig, "battery-room"), rig("battery-room", live=False)
+    client, in_the_plc = on_the_bus(rig, "battery-room"), rig("battery-room", live=False, start=EVENING)
     legacy_writes(client, shadowed=False)
     in_the_plc.sim.advance(100 * 60)
     assert client.sim.score() == in_the_plc.sim.score()
