@@ -1,4 +1,4 @@
-"""Fuzz the three readers of outside input: `python -m benchmarks.fuzz [--minutes 10]`. It stops at a fault."""
+"""Fuzz the three readers of outside input, and stop at the first fault: `python -m benchmarks.fuzz`."""
 
 import argparse
 import random

@@ -4,13 +4,14 @@ import json
 import math
 import random
 from collections import Counter
-from datetime import UTC
 from decimal import Decimal, InvalidOperation
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from controller.field.payloads import Unusable, parse, sent_at, values_in
 from controller.site.points import Contact, Point
 
+PARIS = ZoneInfo("Europe/Paris")
 GOOD = ["21.5", "-3", "0", "1", "1e2", '"21.5"', '" 7 "', "0.0", "-0.0", "1E-3"]
 BAD = [
     *(
@@ -92,7 +93,7 @@ def one_round(rng: random.Random, tally: Counter[str]) -> None:
             wanted = _strictly(bytes(payload), point, keys or (), place)
             assert math.isclose(value, wanted, abs_tol=1e-9), (point, payload, value)
     try:
-        assert math.isfinite(sent_at(document, "at", UTC))
+        assert math.isfinite(sent_at(document, "at", PARIS, 0.0))
     except Unusable:
         return
 
@@ -105,10 +106,8 @@ def _strictly(payload: bytes, point: Point, keys: tuple[str, ...], place: int) -
     except ValueError:
         assert not keys
     for key in keys:
-        if isinstance(node, list):
-            node = node[int(key)]
-        else:
-            node = node[key] if key in node else node["PM2"]["5"]
+        table = {str(i): item for i, item in enumerate(node)} if isinstance(node, list) else node
+        node = table[key] if key in table else table["PM2"]["5"]
     text = str(node[place] if point.count > 1 else node).strip().lower()
     if not point.is_measurement and text in WORDS:
         return WORDS[text]

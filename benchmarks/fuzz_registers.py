@@ -13,14 +13,24 @@ import numpy as np
 from controller.field.blocks import Plan
 from controller.field.codec import FORMATS, Decoder, encode
 from controller.field.modbus import READS, Fault, Line
+from controller.field.poll import Layout
+from controller.field.quality import Cells
+from controller.field.sources import sources_of
+from controller.site import EXAMPLES, load_site
 from controller.site.points import Device, Point
 
 EDGES = [0, 0, 1, 0x86, 0x7FFF, 0x8000, 0xFFFF, 0xFFFE, 0x7F80, 0x7FC0, 0xFF7F, 0x41AC, 0x80, 0xFF, 0x4035]
 UNITS = {None: (1, 0), "F": (Fraction(5, 9), Fraction(-160, 9)), "W": (Fraction(1, 1000), 0), "V": (1, 0)}
+SITES = [
+    (site, sources, Layout(site, sources))
+    for site in map(load_site, sorted(EXAMPLES.glob("*.toml")))
+    for sources in [sources_of(site, writable=True)]
+]
 
 
 def one_round(rng: random.Random, tally: Counter[str]) -> None:
     _a_map(rng, tally)
+    _a_history(rng, tally)
     for _ in range(10):
         _a_reply(rng, tally)
 
@@ -99,6 +109,32 @@ def _plainly(point: Point, words: list[int], power: int) -> float | None:
     gain, shift = UNITS[point.unit]
     own = Fraction(raw) * Fraction(10) ** power * Fraction(point.scale) + Fraction(point.offset)
     return float(own * gain + shift)
+
+
+def _a_history(rng: random.Random, tally: Counter[str]) -> None:
+    """What a poll gives is the last thing read, is young enough, and is not absurd."""
+    site, sources, layout = rng.choice(SITES)
+    cells, now, last = Cells(sources, 0.0), 0.0, {}
+    count = len(cells.source_of)
+    for _ in range(4):
+        now += rng.choice([0, 10, 59, 400])
+        values = np.array(rng.choices([0, 0.6, 1, 22.5, 22.5, 50, 1000, -3276.8, 1e19, math.nan], k=count))
+        failed = dict.fromkeys(rng.sample(range(count), rng.choice([0, 3, count])), "no reply")
+        last |= {cell: (values[cell], now) for cell in range(count) if cell not in failed}
+        at = np.array([math.nan if cell in failed else now for cell in range(count)])
+        poll = layout.poll(cells.judge(now, values, at, failed, {}))
+        for cell, (source, got) in enumerate(zip(cells.source_of, poll.cells, strict=True)):
+            tally["refused" if got is None else "accepted"] += 1
+            if got is None:
+                assert source.name in poll.problems
+                continue
+            value, read_at = last[cell]
+            assert got == value and (cell not in failed or now - read_at < source.max_age_s)
+            assert not (source.standard_unit in ("°C", "%", "ppm") and got < -100)
+            assert not (source.name.endswith("humidity") and not 1 < got <= 105)
+            if site.devices[source.point.device].healthy and not source.key.startswith("devices."):
+                health = next(s for s in sources if s.key == f"devices.{source.point.device}.healthy")
+                assert poll.cells[health.cells[0]] == 0  # the examples' are fault flags
 
 
 def _a_reply(rng: random.Random, tally: Counter[str]) -> None:

@@ -4,6 +4,7 @@ The only module of the daemon that knows pymodbus. It uses pymodbus's frames and
 port itself, because pymodbus's clients hide why a connection failed and take a late reply for the next.
 """
 
+import logging
 import os
 import select
 import socket
@@ -37,6 +38,8 @@ EXCEPTIONS = {
 }
 LOCKED_OUT = "if it takes one connection only, another master may be holding it"
 RETRY_AFTER_S = 0.05
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it logs each bad byte; a `Fault` says it once
 
 
 class Fault(Exception):

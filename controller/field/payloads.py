@@ -50,13 +50,15 @@ def values_in(document: Any, point: Point, standard_unit: str | None = None) -> 
     return [_value_or_hole(each, point) for each in found]
 
 
-def sent_at(document: Any, path: str | Sequence[str], zone: tzinfo) -> float:
+def sent_at(document: Any, path: str | Sequence[str], zone: tzinfo, now_s: float) -> float:
     """Seconds since 1970, from seconds, milliseconds or ISO 8601. A time without a zone is the site's."""
     found = _follow(document, path)[-1]
     try:
         if isinstance(found, str) and not NUMBER.fullmatch(found):
             moment = datetime.fromisoformat(found)
-            return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+            # As summer time ends, an hour of local times comes twice.
+            both = (moment.replace(tzinfo=moment.tzinfo or zone, fold=fold).timestamp() for fold in (0, 1))
+            return min(both, key=lambda at_s: abs(at_s - now_s))
         number = _number(found)
     except (ValueError, OverflowError, Unusable):
         raise Unusable(f"its timestamp {_shown(found)} is not a time") from None

@@ -65,7 +65,7 @@ class Cells:
         good = new & (values >= self._low) & (values <= self._high)
         self._void = {cell: why for cell, why in self._void.items() if not new[cell]}
         for cell in (new ^ good).nonzero()[0].tolist():
-            self._void[cell] = _nonsense(self.source_of[cell], values[cell])
+            self._void[cell] = _nonsense(self.source_of[cell], float(values[cell]))
         unhealthy = {}
         for source, cells in self._healths:
             if why := self._ill(source, now, values, good):

@@ -89,7 +89,8 @@ class Topics:
             if retained and not source.stands:
                 raise Unusable("the message is a retained one of unknown age; a `timestamp` would date it")
             return 0.0
-        age_s = self._wall() - sent_at(document, source.point.timestamp, self._zone)
+        now_s = self._wall()
+        age_s = now_s - sent_at(document, source.point.timestamp, self._zone, now_s)
         if abs(age_s) > source.max_age_s:
             side = "old" if age_s > 0 else "ahead of this computer's clock"
             raise Unusable(f"the message's timestamp is {abs(age_s) / 60:,.0f} min {side}")

@@ -18,8 +18,8 @@ CAUSES = {
     "string_type": 'it must be text, "in quotes"',
     "string_pattern_mismatch": "it is empty, or has a character that is not allowed here",
     "finite_number": "it must be a finite number",
-    "too_short": "it has {actual_length} entries, and needs at least {min_length}",
-    "too_long": "it has too many entries: the limit is {max_length}",
+    "too_short": "it has %(actual_length)s entries, and needs at least %(min_length)s",
+    "too_long": "it has too many entries: the limit is %(max_length)s",
     **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "it must be a whole number"),
     **dict.fromkeys(("float_type", "float_parsing"), "it must be a number"),
     **dict.fromkeys(("bool_type", "bool_parsing"), "it must be true or false"),
@@ -80,5 +80,5 @@ def _cause(fault: ErrorDetails) -> str:
     if fault["loc"][-1:] == ("address",) and kind == "less_than_equal":
         return "it is at most 65535: a manual's 400001 is holding register 0, and 300001 input register 0"
     if kind in CAUSES:
-        return CAUSES[kind].format_map(context)
+        return CAUSES[kind] % context
     return re.sub(r"^\w+ should", "it must", fault["msg"])
