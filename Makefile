@@ -19,6 +19,9 @@ lint: .venv/full
 bench: .venv/full
 	$(BIN)/python -m benchmarks.speed
 
+deb:
+	deploy/build-deb
+
 lock: .venv/full
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
 		--no-header --no-annotate --output-file requirements.lock

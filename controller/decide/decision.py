@@ -24,8 +24,11 @@ class Decision:
 
     @cached_property
     def overrides(self) -> list[Reason]:
-        """Each rule that moved the result away from the proposal, with its sentence."""
-        return wording.overrides(self.grounds) if self.levels != self.proposed or not self.in_control else []
+        """Each rule that moved the result away from the proposal or a hold, with its sentence."""
+        grounds = self.grounds
+        overruled = grounds.held is not None and (grounds.verdict.levels != grounds.verdict.wanted).any()
+        differs = self.levels != self.proposed or overruled or not self.in_control
+        return wording.overrides(grounds) if differs else []
 
     @property
     def reasons(self) -> list[str]:

@@ -89,9 +89,10 @@ def _breaches(grounds: Grounds) -> Iterator[tuple[str, Concern]]:
         row = limits.rows[index]
         asked = limits.shortfall[index, watch.air[index], int(watch.room_cool), watch.demand[index]]
         shortfall = asked[grounds.verdict.mode]
-        spent = watch.climbed[index] == len(row.ladder) or (
-            watch.demand[index] == len(row.ladder) and shortfall
-        )
+        # A rung that only waits for a timer is still to come; one that a higher rule forbids is not.
+        resting = resting_s(np, grounds.book.timers, grounds.memory.timers).any()
+        asked_all = watch.demand[index] == len(row.ladder)
+        spent = watch.climbed[index] == len(row.ladder) or (asked_all and shortfall and not resting)
         text = _reading(grounds, index)
         if spent:
             yield f"capacity:{row.name}", Concern("critical", f"Outside a limit at full capacity. {text}")

@@ -120,6 +120,11 @@ class TestHolds:
     def test_a_hold_is_still_supervised(self):
         assert "heater" not in Room().tick(OFF, hold={"heater": 1}, room_temperature=26.0)
 
+    def test_a_hold_that_is_overruled_is_told_why(self):
+        room = Room(rested=False)
+        assert room.tick(OFF, hold={"cooling": 1}) == {}
+        assert "min_off" in room.rules
+
     def test_handing_back_heeds_the_timers_but_not_the_limits(self):
         room = Room()
         room.tick({"cooling": 2, "fan": 2})
