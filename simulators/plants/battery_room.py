@@ -1,0 +1,161 @@
+"""A closed room of battery racks: module heat, air, moisture, and a cooling coil that condenses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from controller.core import Array, Namespace
+from controller.core.equipment import Bank
+from controller.core.moist_air import PRESSURE_PA, humidity_ratio, relative_humidity, saturation_pa
+from controller.core.snapshot import Readings
+from controller.site import Site
+from simulators.plants.plant import LATENT_KJ_KG, STEP_S, Plant, State, power_law
+from simulators.weather import Weather
+
+REFERENCE_COOLING_KW = 24.0
+# For each kW of nameplate: kW of cooling, kW of heat, kg/h of water, kg/h of water, kg/s of outdoor air
+CAPACITY_PER_KW = {"cooling": 4.0, "heating": 1.0, "humidifier": 4 / 3, "dehumidifier": 2.0, "blower": 1.0}
+MOST_COIL_KJ_KG = 24.0  # with less air than this allows, a coil would ice up
+
+
+class RoomSizes(NamedTuple):
+    capacity: Array  # [bank] at the top level, in the units of CAPACITY_PER_KW; a fan's is kg/s
+    draw: Array  # [bank] power as a share of the nameplate's, or for cooling of the compressor's
+    differential: Array  # [bank] K, of a unit that holds a setpoint
+    module_mass: Array = 25000.0  # kJ/K
+    air_mass: Array = 2500.0  # kJ/K, with the racks and linings
+    air_kg: Array = 3224.0  # holding moisture, with the linings
+    module_kw_k: Array = 4.0
+    wall_kw_k: Array = 0.2
+    leak_kg_s: Array = 0.056
+    idle_heat_kw: Array = 1.5
+    linear_heat_kw: Array = 10.0  # at 1 MW
+    square_heat_kw: Array = 20.0  # at 1 MW
+    sun_k: Array = 0.008  # on the walls, for each W/m²
+    coil_contact: Array = 0.85  # the share of the air that touches the coil
+    own_fan_kg_kj: Array = 0.07  # air for each kW of cooling, where the site has no fan to command
+    efficiency: Array = 0.42  # of the compressors, as a share of Carnot's
+    least_condensing_c: Array = 30.0
+    start_kwh: Array = 0.03
+    steam_heat_kw: Array = 0.05  # for each kg/h of the humidifier
+    module_spread: Array = 1.0  # of the coldest and hottest module about the mean
+
+
+class Room(NamedTuple):
+    air_c: Array
+    module_c: Array
+    water: Array  # kg in a kg of air
+    stage: Array  # last minute's cooling, in quarters of the whole
+
+
+def coil(xp: Namespace, air_c: Array, water: Array, drop_kj_kg: Array) -> tuple[Array, Array]:
+    """The temperature and water of saturated air that has this much less enthalpy than the room's."""
+    enthalpy = xp.maximum(1.006 * air_c + water * (LATENT_KJ_KG + 1.86 * air_c) - drop_kj_kg, -20.0)
+    # This guess is so close that one step of Newton's method ends within 0.02 K.
+    guess_c = 31.5 * xp.log(1 + (enthalpy - 9.4) / 54)
+    vapour_pa = saturation_pa(xp, guess_c)
+    held = 0.622 * vapour_pa / (PRESSURE_PA - vapour_pa)
+    slope = held * (1 + held / 0.622) * 17.625 * 243.04 / (guess_c + 243.04) ** 2
+    latent = LATENT_KJ_KG + 1.86 * guess_c
+    change = (enthalpy - 1.006 * guess_c - held * latent) / (1.006 + 1.86 * held + slope * latent)
+    return guess_c + change, held + slope * change
+
+
+class BatteryRoom(Plant):
+    VARIED = (
+        *("capacity", "module_mass", "air_mass", "air_kg", "module_kw_k", "wall_kw_k", "leak_kg_s"),
+        *("idle_heat_kw", "linear_heat_kw", "square_heat_kw", "efficiency"),
+    )
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._share = self.per_step(lambda bank, level: _output(bank, level) / (_output(bank, bank.top) or 1))
+        self._kw = self.per_step(lambda bank, level: bank.kw(0 if bank.actuator.role == "cooling" else level))
+        self._cools = self.per_bank(lambda bank: bank.actuator.role == "cooling")
+        # Each level of a staged bank is a compressor. On a setpoint, each unit is one.
+        self._starts = self._cools * self.per_bank(
+            lambda bank: len(bank.units) / bank.top if bank.actuator.setpoints else 1
+        )
+
+    def _nameplate_sizes(self) -> RoomSizes:
+        capacity = self.per_bank(lambda bank: _output(bank, bank.top))
+        ones = np.ones(len(capacity))
+        sizes = RoomSizes(capacity, ones, ones, module_spread=float(self.modules > 1))
+        scale = self.total("cooling", capacity) / REFERENCE_COOLING_KW or 1.0
+        extensive = RoomSizes._fields[3 : RoomSizes._fields.index("sun_k")]
+        return sizes._replace(**{name: getattr(sizes, name) * scale for name in extensive})
+
+    def _first_room(self, xp: Namespace, sizes: RoomSizes, now: Weather) -> Room:
+        return Room(*(xp.asarray(value) for value in (23.0, 24.0, 0.008, 0.0)))
+
+    def advance(
+        self, xp: Namespace, sizes: RoomSizes, state: State, working: Array, now: Weather, noise: Array
+    ) -> tuple[Room, Array]:
+        air_c, module_c, water, _ = state.room
+        step = self.first_step + working
+        output = xp.asarray(self._share)[step] * sizes.capacity
+        drawn_kw = xp.asarray(self._kw)[step] * sizes.draw
+        cooling_kw, steam_kg_h = self.total("cooling", output), self.total("humidifier", output)
+        dried_kg_h = self.total("dehumidifier", output)
+        stage = 4 * cooling_kw / (self.total("cooling", sizes.capacity) + 1e-9)
+
+        fans = self.equipment.with_role("fan")
+        airflow = self.total("fan", output) if fans else sizes.own_fan_kg_kj * cooling_kw
+        over_coil = xp.maximum(sizes.coil_contact * airflow, cooling_kw / MOST_COIL_KJ_KG)
+        coil_c, coil_water = coil(xp, air_c, water, cooling_kw / (over_coil + 1e-9))
+        condensed = over_coil * xp.maximum(water - coil_water, 0.0)
+        condensing_c = xp.maximum(sizes.least_condensing_c, now.outdoor_temperature + 10 + stage)
+        lift = xp.maximum(condensing_c - (coil_c - 6), 1.0) / (coil_c - 6 + 273)
+        compressor_kw = self.total("cooling", output * sizes.draw) * lift / sizes.efficiency
+        starts = (xp.maximum(working - state.working, 0) * self._starts).sum()
+
+        outdoor_kg_s = sizes.leak_kg_s + self.total("blower", output)
+        outdoor_water = humidity_ratio(xp, now.outdoor_temperature, now.outdoor_humidity)
+        from_modules_kw = sizes.module_kw_k * (module_c - air_c)
+        into_air_kw = (
+            from_modules_kw
+            + sizes.wall_kw_k * (now.outdoor_temperature + sizes.sun_k * now.solar - air_c)
+            + outdoor_kg_s * (now.outdoor_temperature - air_c)
+            - (cooling_kw - LATENT_KJ_KG * condensed)
+            + self.total("fan", drawn_kw)
+            + self.total("heating", output)
+            + sizes.steam_heat_kw * steam_kg_h
+            + (self.total("dehumidifier", drawn_kw) + LATENT_KJ_KG * dried_kg_h / 3600)
+        )
+        water_kg_s = outdoor_kg_s * (outdoor_water - water) - condensed + (steam_kg_h - dried_kg_h) / 3600
+        room = Room(
+            air_c + STEP_S * into_air_kw / sizes.air_mass,
+            module_c + STEP_S * (_battery_heat_kw(sizes, now) - from_modules_kw) / sizes.module_mass,
+            xp.maximum(water + STEP_S * water_kg_s / sizes.air_kg, 1e-5),
+            stage,
+        )
+        return room, drawn_kw.sum() + compressor_kw + starts * sizes.start_kwh * 3600 / STEP_S
+
+    def truth(self, xp: Namespace, sizes: RoomSizes, state: State, now: Weather) -> Readings:
+        room = state.room
+        above = 0.5 + 0.32 * _battery_heat_kw(sizes, now) / sizes.module_kw_k
+        hottest = room.module_c + sizes.module_spread * above
+        coldest = room.module_c - sizes.module_spread * (0.5 + 0.4 * room.stage)
+        return Readings(
+            room_temperature=room.air_c,
+            room_humidity=relative_humidity(xp, room.air_c, room.water),
+            outdoor_temperature=now.outdoor_temperature,
+            outdoor_humidity=now.outdoor_humidity,
+            hottest_module=hottest,
+            coldest_module=coldest,
+            mean_module=(hottest + coldest) / 2,
+            state_of_charge=now.state_of_charge,
+            battery_power=now.battery_power,
+        )
+
+
+def _battery_heat_kw(sizes: RoomSizes, now: Weather) -> Array:
+    megawatts = abs(now.battery_power) / 1000
+    return sizes.idle_heat_kw + sizes.linear_heat_kw * megawatts + sizes.square_heat_kw * megawatts**2
+
+
+def _output(bank: Bank, level: int) -> float:
+    if bank.actuator.role == "fan":
+        kws = [bank.actuator.kw[unit_level] for unit_level in bank.spread(level)]
+        return sum(power_law(kw, (0.35, 0.7), (1.6, 2.0)) for kw in kws)
+    return CAPACITY_PER_KW[bank.actuator.role] * (bank.kw(level) - bank.kw(0))

@@ -1,0 +1,171 @@
+"""What both kinds of room share: equipment that works by role, sizes by name, and imperfect sensors."""
+
+import difflib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from controller.core import Array, Namespace
+from controller.core.equipment import Bank, Equipment
+from controller.core.snapshot import Readings
+from controller.errors import Refused
+from controller.site import Site
+from simulators.weather import Weather
+
+Sizes: TypeAlias = Any  # each kind has its own NamedTuple of them
+
+STEP_S = 60.0
+NOISES = 5  # standard normal numbers used each minute: four by the sensors, the last by the room
+LATENT_KJ_KG = 2501.0
+LEAST_UNIT_REST_S = 180.0  # a packaged unit's own guard against short cycles
+PER_BANK = ("capacity", "draw", "differential", "fine_caught", "coarse_caught")
+
+
+class State(NamedTuple):
+    room: Any  # each kind has its own NamedTuple
+    working: Array  # [bank] last minute's level; a bank on a setpoint is at 0 or, compressor running, its top
+    idle_s: Array  # [bank] since it last worked
+    kw: Array  # last minute's electrical power
+
+
+def power_law(kw: float, one: tuple[float, float], other: tuple[float, float]) -> float:
+    """A capacity for a nameplate, on the curve through two known units."""
+    return float(one[1] * (kw / one[0]) ** (math.log(other[1] / one[1]) / math.log(other[0] / one[0])))
+
+
+class Plant(ABC):
+    """`levels` has one for each bank, `now` is one minute of weather, `noise` has `NOISES` numbers."""
+
+    VARIED: tuple[str, ...]  # the sizes in which one such room differs from the next
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.equipment = equipment = Equipment(site.actuators)
+        banks = equipment.banks
+        self.tops = np.array([bank.top for bank in banks])
+        self.first_step = np.flatnonzero(equipment.step_level == 0)
+        self.on_setpoint = np.array([bool(bank.actuator.setpoints) for bank in banks])
+        self._cycles = bool(self.on_setpoint.any())
+        self._warms = np.array([1 if bank.actuator.role == "heating" else -1 for bank in banks])
+        self._rest_s = np.array([max(bank.actuator.min_off, LEAST_UNIT_REST_S) for bank in banks])
+        self.setpoint_c = self.per_step(
+            lambda bank, level: np.mean(
+                np.take(bank.actuator.setpoints_c or [0], bank.spread(level), mode="clip")
+            )
+        )
+        points = site.sensors.get("module_temperatures", ())
+        self.modules = sum(point.count for point in (points if isinstance(points, tuple) else [points]))
+        self.sizes: Sizes = self._resized(self._nameplate_sizes())
+
+    @abstractmethod
+    def _nameplate_sizes(self) -> Sizes: ...
+
+    @abstractmethod
+    def _first_room(self, xp: Namespace, sizes: Sizes, now: Weather) -> Any: ...
+
+    @abstractmethod
+    def advance(
+        self, xp: Namespace, sizes: Sizes, state: State, working: Array, now: Weather, noise: Array
+    ) -> tuple[Any, Array]:
+        """The room a minute later, and the power drawn meanwhile."""
+
+    @abstractmethod
+    def truth(self, xp: Namespace, sizes: Sizes, state: State, now: Weather) -> Readings:
+        """What perfect sensors would read."""
+
+    def first_state(self, xp: Namespace, sizes: Sizes, now: Weather) -> State:
+        off = xp.zeros(len(self.tops), int)
+        return State(self._first_room(xp, sizes, now), off, off + 86400.0, xp.zeros(()))
+
+    def step(
+        self, xp: Namespace, sizes: Sizes, state: State, levels: Array, now: Weather, noise: Array
+    ) -> State:
+        working, idle_s = levels, state.idle_s
+        if self._cycles:
+            off_target = (
+                xp.asarray(self.setpoint_c)[self.first_step + levels] - state.room.air_c
+            ) * self._warms
+            starts = (off_target >= sizes.differential / 2) & (idle_s >= self._rest_s)
+            runs = xp.where(state.working > 0, off_target > -sizes.differential / 2, starts)
+            working = xp.where(self.on_setpoint, runs * self.tops, levels)
+            idle_s = (idle_s + STEP_S) * (working == 0)
+        room, kw = self.advance(xp, sizes, state, working, now, noise)
+        return State(room, working, idle_s, kw)
+
+    def sense(self, xp: Namespace, true: Readings, noise: Array) -> Readings:
+        """What the site's sensors read: noisy, rounded, and unknown where it has none."""
+        fine = true.pm25 * (1 + 0.05 * noise[2])
+        noisy = true._replace(
+            room_temperature=true.room_temperature + 0.05 * noise[0],
+            room_humidity=xp.minimum(true.room_humidity + 0.3 * noise[1], 100.0),
+            pm25=fine,
+            pm10=fine + (true.pm10 - true.pm25) * (1 + 0.05 * noise[3]),
+        )
+        read = {}
+        for name, value in zip(Readings._fields, noisy, strict=True):
+            if ("module_temperatures" if name.endswith("_module") else name) in self.site.sensors:
+                whole = "pm" in name or name in ("co2", "battery_power")
+                read[name] = xp.rint(value) if whole else xp.rint(value * 10) / 10
+        return Readings(**read)
+
+    def sensors(self, state: State, sensed: Readings) -> dict[str, Any]:
+        """The same by the site's own names, as `Controller.step` takes them. NumPy only."""
+        read: dict[str, Any] = {
+            name: float(value) for name, value in sensed._asdict().items() if name in self.site.sensors
+        }
+        if self.modules:
+            coldest = float(sensed.coldest_module)
+            gap = (float(sensed.hottest_module) - coldest) / max(self.modules - 1, 1)
+            read["module_temperatures"] = [round(10 * (coldest + gap * i)) / 10 for i in range(self.modules)]
+        if "hvac_power" in self.site.sensors:
+            read["hvac_power"] = round(float(state.kw), 2)
+        return read
+
+    def compressors(self, state: State) -> dict[str, bool]:
+        """Whether each unit on a setpoint is running, as `Controller.step` takes it. NumPy only."""
+        banks = zip(self.equipment.banks, state.working, strict=True)
+        return {unit: bool(at) for bank, at in banks if bank.actuator.setpoints for unit in bank.units}
+
+    def varied(self, rng: np.random.Generator, by: float = 0.3) -> Sizes:
+        """The sizes of a similar room: each is off by up to this share."""
+        sizes = {name: getattr(self.sizes, name) for name in self.VARIED}
+        return self.sizes._replace(
+            **{name: size * rng.uniform(1 - by, 1 + by, np.shape(size)) for name, size in sizes.items()}
+        )
+
+    def per_step(self, value: Callable[[Bank, int], float]) -> Array:
+        return np.array([value(bank, n) for bank in self.equipment.banks for n in range(bank.top + 1)], float)
+
+    def per_bank(self, value: Callable[[Bank], float]) -> Array:
+        return np.array([value(bank) for bank in self.equipment.banks], float)
+
+    def total(self, role: str, per_bank: Array) -> Array:
+        return sum(per_bank[index] for index in self.equipment.with_role(role))
+
+    def _resized(self, sizes: Sizes) -> Sizes:
+        """A size that each bank has is named after the actuator or group, as in `heater_capacity`."""
+        places = {name: (name, ()) for name, size in sizes._asdict().items() if np.ndim(size) == 0}
+        per_bank = {
+            f"{bank}_{name}": (name, (index,))
+            for name in PER_BANK
+            if name in sizes._fields
+            for index, bank in enumerate(self.equipment.names)
+        }
+        known, values = (
+            places | per_bank,
+            {name: np.array(size, float) for name, size in sizes._asdict().items()},
+        )
+        for key, value in self.site.plant.items():
+            if key not in known:
+                nearest = difflib.get_close_matches(key, known, 1, 0)[0]
+                raise Refused(
+                    f"plant.{key}: a {self.site.site.kind} has no such size; did you mean {nearest}?"
+                )
+            name, place = known[key]
+            if value < 0 or (value == 0 and name.endswith(("_mass", "_m3", "_kg", "efficiency"))):
+                raise Refused(f"plant.{key}: {value:g} is impossible; give a size above zero")
+            values[name][place] = value
+        return type(sizes)(**{name: size if size.ndim else float(size) for name, size in values.items()})

@@ -1,0 +1,186 @@
+"""An underground platform: dust from the trains, CO2, heat and moisture, with blowers and air conditioners."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from controller.core import Array, Namespace
+from controller.core.equipment import Bank
+from controller.core.moist_air import humidity_ratio, relative_humidity
+from controller.core.snapshot import Readings
+from controller.site import Site
+from controller.site.values import MINUTES_A_DAY
+from simulators.plants.plant import STEP_S, Plant, State, power_law
+from simulators.weather import Weather
+
+REFERENCE_BLOWERS_M3_S = 32.0
+# For each kW of nameplate: m³/s recirculated (twice), kW of heat, kg/h of water (twice)
+CAPACITY_PER_KW = {"cooling": 1 / 3, "fan": 0.5, "heating": 1.0, "humidifier": 4 / 3, "dehumidifier": 2.0}
+FINER_FILTER, RECIRCULATING_FILTER = (0.5, 0.85), (0.6, 0.9)
+AIR_KG_M3, OUTDOOR_CO2, COIL_DEW_POINT_C = 1.2, 420.0, 12.0
+TIMETABLE = {0: 0.4, 0.5: 0.1, 5: 0.1, 6: 0.6, 8: 1.6, 10: 0.9, 16: 0.9, 18: 1.6, 20: 1.0, 23: 0.6, 24: 0.4}
+
+
+class StationSizes(NamedTuple):
+    capacity: Array  # [bank] at the top level, in the units of CAPACITY_PER_KW; a blower's is m³/s
+    draw: Array  # [bank] power as a share of the nameplate's
+    differential: Array  # [bank] K, of a unit that holds a setpoint
+    fine_caught: Array  # [bank] by its filter
+    coarse_caught: Array
+    activity: Array  # [half hour of the day] of trains and passengers; the sizes below are at 1
+    volume_m3: Array = 30000.0
+    heat_mass: Array = 150000.0  # kJ/K
+    air_kg: Array = 36000.0
+    fine_ug_s: Array = 300.0
+    coarse_ug_s: Array = 800.0
+    co2_ml_s: Array = 3000.0
+    heat_kw: Array = 100.0
+    water_kg_s: Array = 0.008
+    draught_m3_s: Array = 1.0  # unfiltered outdoor air with no trains
+    piston_m3_s: Array = 4.0  # and what the trains push in
+    ground_kw_k: Array = 40.0
+    ground_c: Array = 21.0
+    ground_swing_k: Array = 6.0
+    weekend: Array = 0.75
+    fine_settles_h: Array = 0.2
+    coarse_settles_h: Array = 1.5
+    cooling_kj_m3: Array = 7.0  # of the air that an air conditioner recirculates
+    drying_kg_m3: Array = 0.0008
+    gust: Array = 0.131  # the quarter-hourly wander of the dust sources
+
+
+class Platform(NamedTuple):
+    air_c: Array
+    water: Array
+    fine: Array  # PM2.5
+    coarse: Array  # PM10 less PM2.5
+    co2: Array
+    gust: Array  # the logarithm of how much dustier than usual the trains are
+
+
+class Station(Plant):
+    VARIED = (
+        *("capacity", "volume_m3", "heat_mass", "fine_ug_s", "coarse_ug_s", "co2_ml_s", "heat_kw"),
+        *("piston_m3_s", "ground_kw_k", "fine_settles_h", "coarse_settles_h"),
+    )
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._share = self.per_step(lambda bank, level: _output(bank, level) / (_output(bank, bank.top) or 1))
+        self._kw = self.per_step(_kw)
+        self._blows = self.per_bank(lambda bank: bank.actuator.role == "blower")
+        self._recirculates = self.per_bank(lambda bank: bank.actuator.role in ("cooling", "fan"))
+        self._coil_water = float(humidity_ratio(np, COIL_DEW_POINT_C, 100.0))
+
+    def _nameplate_sizes(self) -> StationSizes:
+        capacity = self.per_bank(lambda bank: _output(bank, bank.top))
+        ones = np.ones(len(capacity))
+        fine, coarse = np.transpose([self._filter(bank) for bank in self.equipment.banks])
+        activity = np.interp(np.arange(48) / 2, list(TIMETABLE), list(TIMETABLE.values()))
+        sizes = StationSizes(capacity, ones, ones, fine, coarse, activity)
+        scale = self.total("blower", capacity) / REFERENCE_BLOWERS_M3_S or 1.0
+        extensive = StationSizes._fields[6 : StationSizes._fields.index("ground_c")]
+        return sizes._replace(**{name: getattr(sizes, name) * scale for name in extensive})
+
+    def _filter(self, bank: Bank) -> tuple[float, float]:
+        """Unless the site file says what it catches, a blower smaller than the largest has the finer filter."""
+        unit = bank.actuator
+        if "catches" in unit.model_fields_set:
+            return unit.catches
+        if unit.role != "blower":
+            return RECIRCULATING_FILTER if unit.filters else (0.0, 0.0)
+        largest_kw = max(other.kw[-1] for other in self.site.actuators.values() if other.role == "blower")
+        return FINER_FILTER if unit.kw[-1] < largest_kw else unit.catches
+
+    def _first_room(self, xp: Namespace, sizes: StationSizes, now: Weather) -> Platform:
+        air_c = _ground_c(xp, sizes, now)
+        outdoor_water = humidity_ratio(xp, now.outdoor_temperature, now.outdoor_humidity)
+        water = xp.minimum(outdoor_water, humidity_ratio(xp, air_c, 70.0))
+        return Platform(air_c, water, *(xp.asarray(value) for value in (30.0, 20.0, 500.0, 0.0)))
+
+    def advance(
+        self, xp: Namespace, sizes: StationSizes, state: State, working: Array, now: Weather, noise: Array
+    ) -> tuple[Platform, Array]:
+        air_c, water, fine, coarse, co2, gust = state.room
+        step = self.first_step + working
+        output = xp.asarray(self._share)[step] * sizes.capacity
+        blown, recirculated = output * self._blows, output * self._recirculates
+        chilled_m3_s = self.total("cooling", output)
+
+        half_hour, past = now.minute_of_week % MINUTES_A_DAY // 30, now.minute_of_week % 30 / 30
+        timetable = xp.asarray(sizes.activity)
+        activity = timetable[half_hour] * (1 - past) + timetable[(half_hour + 1) % 48] * past
+        activity = activity * (1 + (now.minute_of_week >= 5 * MINUTES_A_DAY) * (sizes.weekend - 1))
+        gust = gust + (now.minute_of_week % 15 == 0) * (sizes.gust * noise[-1] - 0.1 * gust)
+        raised = activity * xp.exp(gust - 0.045)
+        outdoor_m3_s = blown.sum() + sizes.draught_m3_s + sizes.piston_m3_s * activity
+
+        def dust(inside: Array, outside: Array, source: Array, caught: Array, settles_h: Array) -> Array:
+            entering = source * raised + (outdoor_m3_s - (blown * caught).sum()) * outside
+            leaving_m3_s = outdoor_m3_s + (recirculated * caught).sum() + settles_h * sizes.volume_m3 / 3600
+            return inside + STEP_S * (entering - leaving_m3_s * inside) / sizes.volume_m3
+
+        heat_kw = (
+            sizes.ground_kw_k * (_ground_c(xp, sizes, now) - air_c)
+            + sizes.heat_kw * activity
+            + AIR_KG_M3 * outdoor_m3_s * (now.outdoor_temperature - air_c)
+            - sizes.cooling_kj_m3 * chilled_m3_s
+            + self.total("heating", output)
+        )
+        outdoor_water = humidity_ratio(xp, now.outdoor_temperature, now.outdoor_humidity)
+        water_kg_s = (
+            sizes.water_kg_s * activity
+            + AIR_KG_M3 * outdoor_m3_s * (outdoor_water - water)
+            - sizes.drying_kg_m3 * chilled_m3_s * (water > self._coil_water)
+            + (self.total("humidifier", output) - self.total("dehumidifier", output)) / 3600
+        )
+        air_c = air_c + STEP_S * heat_kw / sizes.heat_mass
+        water = xp.maximum(water + STEP_S * water_kg_s / sizes.air_kg, 1e-5)
+        outdoor_coarse = xp.maximum(now.outdoor_pm10 - now.outdoor_pm25, 0.0)
+        room = Platform(
+            air_c,
+            xp.minimum(water, humidity_ratio(xp, air_c, 100.0)),
+            dust(fine, now.outdoor_pm25, sizes.fine_ug_s, sizes.fine_caught, sizes.fine_settles_h),
+            dust(coarse, outdoor_coarse, sizes.coarse_ug_s, sizes.coarse_caught, sizes.coarse_settles_h),
+            co2 + STEP_S * (sizes.co2_ml_s * activity + outdoor_m3_s * (OUTDOOR_CO2 - co2)) / sizes.volume_m3,
+            gust,
+        )
+        return room, (xp.asarray(self._kw)[step] * sizes.draw).sum()
+
+    def truth(self, xp: Namespace, sizes: StationSizes, state: State, now: Weather) -> Readings:
+        room = state.room
+        return Readings(
+            room_temperature=room.air_c,
+            room_humidity=relative_humidity(xp, room.air_c, room.water),
+            outdoor_temperature=now.outdoor_temperature,
+            outdoor_humidity=now.outdoor_humidity,
+            pm25=room.fine,
+            pm10=room.fine + room.coarse,
+            co2=room.co2,
+            outdoor_pm25=now.outdoor_pm25,
+            outdoor_pm10=now.outdoor_pm10,
+        )
+
+
+def _ground_c(xp: Namespace, sizes: StationSizes, now: Weather) -> Array:
+    return sizes.ground_c - sizes.ground_swing_k * xp.cos(2 * math.pi * (now.day_of_year - 40) / 365)
+
+
+def _speeds(bank: Bank, level: int) -> list[float]:
+    """Of each running blower, to the nearest 5 %, by the fan law: power is 0.1 + 0.9·speed³ of the top's."""
+    kw = bank.actuator.kw
+    shares = [kw[unit_level] / (kw[-1] or 1) for unit_level in bank.spread(level) if unit_level]
+    return [round(20 * max((share - 0.1) / 0.9, 0.03) ** (1 / 3)) / 20 for share in shares]
+
+
+def _output(bank: Bank, level: int) -> float:
+    if bank.actuator.role == "blower":
+        return sum(_speeds(bank, level)) * power_law(bank.actuator.kw[-1], (15, 8), (22, 12))
+    return CAPACITY_PER_KW[bank.actuator.role] * (bank.kw(level) - bank.kw(0))
+
+
+def _kw(bank: Bank, level: int) -> float:
+    if bank.actuator.role == "blower":
+        return sum(bank.actuator.kw[-1] * (0.1 + 0.9 * speed**3) for speed in _speeds(bank, level))
+    return bank.kw(level)
