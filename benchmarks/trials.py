@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.manual import publish
 from controller.core import Array
+from controller.decide.policy_file import find_policy
 from controller.evidence import trial
 from controller.evidence.series import DAY_S, Series
 from controller.evidence.turns import turn
@@ -20,6 +21,7 @@ from controller.journal import History
 from controller.journal.layout import IN_CHARGE
 from controller.site import EXAMPLES, Site, load_site
 from controller.site.records import Trial
+from models.export import read_network
 from models.rollout import Minutes, Rollout, Room, at, stacked, with_noise
 from simulators.baselines import baseline_for
 from simulators.plants import STEP_S, Sizes, plant_for
@@ -33,14 +35,14 @@ KINDS = ("battery-room", "station")
 def taking_turns(rollout: Rollout) -> Any:
     """A compiled run: from sizes, minutes and whether each period is the daemon's, to each period's kW."""
     plant, legacy = rollout.plant, baseline_for(rollout.plant.site, "as-found")
-    propose = rollout.by_rules
+    propose = rollout.by_network(read_network(find_policy(plant.site.site.kind), rollout.book))
 
     def run(sizes: Sizes, minutes: Minutes, daemons_turn: Array) -> Array:
         def legacy_minute(carry: tuple[Room, Any], then: Minutes) -> tuple[tuple[Room, Any], Array]:
             room, latches = carry
             latches, levels = legacy.step(jnp, latches, room.sensed, room.now.weather.minute_of_week)
             state = plant.step(jnp, sizes, room.state, levels, *room.now)
-            return (rollout._look(sizes, state, levels, room.memory, then), latches), state.kw
+            return (rollout.look(sizes, state, levels, room.memory, then), latches), state.kw
 
         def period(carry: tuple[Room, Any], given: tuple[Minutes, Array]) -> tuple[Any, Array]:
             (room, latches), (coming, ours) = carry, given

@@ -192,6 +192,6 @@ def _time_ticks(since: float, until: float, zone: tzinfo) -> list[Mark]:
     for moment in moments:
         percent = 100 * (moment.replace(tzinfo=zone).timestamp() - since) / (until - since)
         spelling = "%b %Y" if not step_s else "%H:%M" if moment.hour or moment.minute else "%-d %b"
-        if 0 <= percent <= 100:
+        if 0 <= percent <= 98:
             marks.append(Mark(round(percent, 2), moment.strftime(spelling)))
     return marks

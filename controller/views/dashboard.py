@@ -8,6 +8,7 @@ from socketserver import TCPServer
 from typing import NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from controller.daemon.status import look
 from controller.errors import Refused
 from controller.evidence.series import DAY_S, Series, sensors_behind
 from controller.journal import Reader, journal_path
@@ -112,9 +113,10 @@ class _Request(BaseHTTPRequestHandler):
 
 
 def _now(site: Site) -> str:
-    live = Live.load(site)
+    live, daemon = look(site)
     quantities = dict.fromkeys(limit.quantity for limit in live.limits) if live else {}
-    return render("now.html", site, live=live, gauges=[_gauge(live, name) for name in quantities if live])
+    gauges = [_gauge(live, name) for name in quantities if live]
+    return render("now.html", site, live=live, running=daemon == "running", gauges=gauges)
 
 
 def _gauge(live: Live, quantity: str) -> Gauge:

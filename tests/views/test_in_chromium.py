@@ -1,7 +1,9 @@
+import re
 import shutil
 
 import pytest
 
+from controller.daemon.lock import claim_state
 from controller.evidence.record import Record
 from controller.evidence.verdict import judge
 from controller.journal import Commissioning, Step
@@ -84,7 +86,7 @@ def test_the_dashboard_shows_the_room_and_then_that_the_daemon_has_stopped(page,
     outlets = Outlets(story.site)
     outlets.show(story.last)
     page.set_viewport_size({"width": width, "height": 700})
-    with Dashboard(story.site) as server:
+    with Dashboard(story.site) as server, claim_state(story.site):
         page.goto(server.url)
         page.wait_for_selector(".timeline")
         page.wait_for_selector("text=Airwarden is in charge")
@@ -96,6 +98,16 @@ def test_the_dashboard_shows_the_room_and_then_that_the_daemon_has_stopped(page,
         page.wait_for_selector("text=The daemon has stopped")
         assert "is in charge" not in page.inner_text("#now")
     page.wait_for_selector("text=This page is out of date")
+
+
+def test_the_dashboard_follows_a_real_daemon_until_it_is_killed(page, rig):
+    site = rig("station", {"site.tick": "0.5s"})
+    dashboard, daemon = site.start("dashboard", "--port", "0"), site.run()
+    page.goto(wait_until(lambda: re.search(r"http://\S+", dashboard.log))[0])
+    page.wait_for_selector("text=The legacy controller is in charge")
+    page.wait_for_selector("figure:has-text('PM2.5')")
+    daemon.kill()
+    page.wait_for_selector("text=It died or hangs")
 
 
 def test_the_history_zooms_by_button_and_by_dragging(page, story):
