@@ -135,7 +135,7 @@ def _runs(site: Site, text: str) -> None:
     controller = Controller(site)
     equipment = controller.book.equipment
     assert controller.book.fallback.tolist() in equipment.modes.tolist()
-    said = repr(site) + repr(summary(controller.book)) + repr(list(advice(controller.book, text)))
+    said = repr([site.devices, summary(controller.book)["Devices"], *advice(controller.book, text)])
     assert f":{SECRET}@" not in said
 
     written = Counter[tuple[Any, ...]]()

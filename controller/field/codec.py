@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,8 +60,14 @@ def encode(point: Point, value: float, exponent: int = 0, word: int = 0) -> list
 def decode(point: Point, words: Sequence[int], exponent: int = 0) -> float | None:
     """One value, or `None` if the words say that there is none."""
     image = np.array([*words, exponent & 0xFFFF], ">u2")
-    value = float(Decoder([point], [0], [len(words)])(image)[0])
+    value = float(_decoder_of(point, tuple(markers(point)))(image)[0])
     return None if math.isnan(value) else value
+
+
+@lru_cache(maxsize=1024)
+def _decoder_of(point: Point, _: tuple[int, ...]) -> Decoder:
+    """The markers are in the key because two points can be equal while only one gives `invalid = []`."""
+    return Decoder([point], [0], [point.width])
 
 
 def markers(point: Point) -> list[int]:

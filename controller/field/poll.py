@@ -60,7 +60,7 @@ class Layout:
             name: key for name in site.interlocks if (key := f"interlocks.{name}") in self._cells
         }
         self._named |= {name: self._cells[key] for name, key in self._contacts.items()}
-        self._held_at = {name: _held_at(unit) for name, unit in site.actuators.items()}
+        self._held_at = {name: held_at(unit) for name, unit in site.actuators.items()}
 
     def poll(self, judged: Judged) -> Poll:
         cells = judged.values.astype(object)
@@ -84,12 +84,12 @@ class Layout:
             _named=self._named,
         )
         for name, unit in self._site.actuators.items():
-            key, held_at = f"actuators.{name}", self._held_at[name]
+            key, levels = f"actuators.{name}", self._held_at[name]
             found = tuple(values[cell] for cell in self._cells.get(f"{key}.write", ()))
             poll.outputs[name] = found = found or (None,) * len(unit.writes)
-            level = held_at.index(found) if found in held_at else None
+            level = levels.index(found) if found in levels else None
             if level is None and None not in found:
-                level = _nearest(held_at, found)
+                level = _nearest(levels, found)
                 poll.astray.add(name)
             poll.commanded[name] = poll.levels[name] = level
             if unit.feedback:
@@ -105,15 +105,15 @@ class Layout:
         return poll
 
 
-def _held_at(unit: Actuator) -> list[tuple[Any, ...]]:
+def held_at(unit: Actuator) -> list[tuple[Any, ...]]:
     """What the outputs read back as at each level, after rounding."""
     by_write = [[decode(write, encode(write, value)) for value in write.values] for write in unit.writes]
     return list(zip(*by_write, strict=True))
 
 
-def _nearest(held_at: list[tuple[Any, ...]], found: tuple[Any, ...]) -> int:
+def _nearest(levels: list[tuple[Any, ...]], found: tuple[Any, ...]) -> int:
     """The last write counts most: a drive's control word says whether it runs, whatever its speed."""
-    distances = [[abs(a - b) for a, b in zip(held, found, strict=True)][::-1] for held in held_at]
+    distances = [[abs(a - b) for a, b in zip(held, found, strict=True)][::-1] for held in levels]
     return distances.index(min(distances))
 
 

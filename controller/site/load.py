@@ -25,7 +25,7 @@ def load_site(path: str | Path, text: str | None = None) -> Site:
 
     path = Path(path)
     document = _parse(path, read_text(path) if text is None else text)
-    origins = apply_overrides(document)
+    origins = apply_overrides(document, path)
     try:
         site = Site.model_validate(document)
     except ValidationError as error:

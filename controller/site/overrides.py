@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,54 +15,55 @@ from controller.site.values import nearest
 PREFIX, STEP = "AIRWARDEN_", "__"
 
 
-def apply_overrides(document: dict[str, Any]) -> dict[str, str]:
-    """Change the document, and say which variable or credential each changed key came from."""
+def apply_overrides(document: dict[str, Any], site_file: Path) -> dict[str, str]:
+    """Change the document, and say where each changed key came from. The environment wins."""
+    given: list[tuple[str, dict[str, Any]]] = []
+    # Outside its unit, a command finds the credentials in the folder that systemd copies them from.
+    by_systemd = os.environ.get("CREDENTIALS_DIRECTORY")
+    folder, prefix = (Path(by_systemd), PREFIX) if by_systemd else (site_file.with_suffix(".secrets"), "")
+    try:
+        if folder.is_dir() and _any_ours(os.listdir(folder), prefix):
+            given.append((f"the credential {prefix}", _settings(folder, prefix)))
+    except (OSError, UnicodeDecodeError) as error:
+        if by_systemd or not isinstance(error, PermissionError):  # the dashboard has no need of secrets
+            cause = getattr(error, "strerror", "a file is not UTF-8 text")
+            raise Refused(f"the credentials in {folder} cannot be read: {cause}") from None
+    if _any_ours(os.environ, PREFIX):
+        given.append((f"the variable {PREFIX}", _settings(None, PREFIX)))
+
     origins: dict[str, str] = {}
-    for kind, given in _sources():
-        for parts, text in _leaves(given, ()):
-            origin = f"{kind} {PREFIX}{STEP.join(parts).upper()}"
+    for kind, tables in given:
+        for parts, text in _leaves(tables, ()):
+            origin = kind + STEP.join(parts).upper()
             origins[_put(document, parts, text, origin)] = origin
     return origins
 
 
-def _sources() -> Iterator[tuple[str, dict[str, Any]]]:
-    """The environment comes last, so it wins."""
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    try:
-        credentials = _ours(os.listdir(folder) if folder else [])
-        if not (variables := _ours(list(os.environ))) and not credentials:
-            return
-        import pydantic_settings as settings  # a tenth of a second, which most starts can do without
+def _settings(folder: Path | None, prefix: str) -> dict[str, Any]:
+    """The files of a folder, or else the environment, as nested tables of text."""
+    import pydantic_settings as settings  # most starts have no override, and can do without the import
 
-        config = settings.SettingsConfigDict(
-            env_prefix=PREFIX, env_nested_delimiter=STEP, enable_decoding=False
-        )
-        tables: dict[str, Any] = dict.fromkeys(Site.model_fields, (dict[str, Any] | None, None))
-        model = create_model(
-            "Overrides", __base__=settings.BaseSettings, __cls_kwargs__=dict(config), **tables
-        )
-        if folder and credentials:
-            files = settings.SecretsSettingsSource(model, secrets_dir=Path(folder))
-            yield "the credential", settings.NestedSecretsSettingsSource(files, secrets_dir=Path(folder))()
-        if variables:
-            yield "the variable", settings.EnvSettingsSource(model)()
-    except (OSError, UnicodeDecodeError) as error:
-        cause = getattr(error, "strerror", "a file is not UTF-8 text")
-        raise Refused(f"the credentials in {folder} cannot be read: {cause}") from None
+    config = {"env_prefix": prefix, "env_nested_delimiter": STEP, "enable_decoding": False}
+    tables: dict[str, Any] = dict.fromkeys(Site.model_fields, (dict[str, Any] | None, None))
+    model = create_model("Overrides", __base__=settings.BaseSettings, __cls_kwargs__=config, **tables)
+    if folder is None:
+        return settings.EnvSettingsSource(model)()
+    files = settings.SecretsSettingsSource(model, secrets_dir=folder)
+    return settings.NestedSecretsSettingsSource(files, secrets_dir=folder)()
 
 
-def _ours(names: list[str]) -> list[str]:
+def _any_ours(names: Iterable[str], prefix: str) -> bool:
     """pydantic-settings passes over a name that it does not know, so a misspelt one is caught here."""
-    ours = [name for name in names if name.upper().startswith(PREFIX)]
+    ours = [name for name in names if name.upper().startswith(prefix) and not name.startswith(".")]
     for name in ours:
-        table = name[len(PREFIX) :].partition(STEP)[0]
+        table = name[len(prefix) :].partition(STEP)[0]
         if table.lower() not in Site.model_fields:
-            tables = [table.upper() for table in Site.model_fields]
+            hint = nearest(table.split("_")[0], map(str.upper, Site.model_fields))
             raise Refused(
-                f"{name}: the site file has no table {table}; {nearest(table.split('_')[0], tables)} "
-                f"(two underscores go between keys, as in {PREFIX}SITE{STEP}MODE)"
+                f"{name}: the site file has no table {table}; {hint} "
+                f"(two underscores go between keys, as in {prefix}SITE{STEP}MODE)"
             )
-    return ours
+    return bool(ours)
 
 
 def _leaves(given: Any, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -26,9 +26,8 @@ def test_a_marker_in_an_array_spoils_only_its_own_value(wired):
 def test_a_scale_register_comes_in_the_same_request_each_time(wired):
     sim, field = wired(source="container")
     for raw, power, wanted in ((2500, -2, 25.0), (251, -1, 25.1), (251, -32768, None)):
-        sim.inject("frozen", "state_of_charge")
-        sim.inject("raw", "state_of_charge", [raw])
         sim.poke("bms", "holding", 40126, power % 65536)
+        sim.inject("raw", "state_of_charge", [raw])
         assert field.poll().readings["state_of_charge"] == wanted
     asked = [frame for frame in sim.frames if "state_of_charge" in frame.points]
     assert all(frame.address <= 40081 and frame.address + frame.size > 40126 for frame in asked)
