@@ -98,7 +98,8 @@ def any_fault(site: Site, rng: random.Random) -> tuple[str, str, Any]:
     }
     target = rng.choice(list(targets.get(wanted.target, site.devices)))
     if kind == "swapped":
-        return kind, *rng.sample(list(site.actuators), 2)  # type: ignore[return-value]
+        one, other = rng.sample(list(site.actuators)[-4:], 2)  # in each example, these are alike
+        return kind, one, other
     if kind == "raw" and getattr(site.sensors[target], "topic", None):
         return kind, target, rng.choice(PAYLOADS)
     return kind, target, 1.5 * TIMEOUT_S if kind == "late" else rng.choice(VALUES[wanted.value])

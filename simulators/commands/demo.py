@@ -21,6 +21,7 @@ def demo(
 ) -> None:
     """Run the real daemon against simulated devices on a fast clock, and compare it with two baselines."""
     import contextlib
+    import signal
     import time
     import webbrowser
 
@@ -37,6 +38,7 @@ def demo(
     except OSError as error:
         raise Refused(f"{out}: {error.strerror}; give `--out` another folder for the reports") from None
     configure_logs("critical")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     pace_s = WATCHED_PACE_S if dashboard else PACE_S * screen.console.is_terminal
     screen.welcome()
     with contextlib.ExitStack() as kept:

@@ -18,6 +18,7 @@ from controller.views.report import report_page
 from simulators.baselines import BASELINES, baseline_for
 from simulators.devices import Simulator
 from simulators.devices.bench import bench_copy
+from simulators.devices.simulator import by_the_minute
 from simulators.plants import STEP_S
 from simulators.scoring import Score, by_baseline, score
 from simulators.weather import generate
@@ -31,6 +32,7 @@ FIRST_DAYS = {
     "container": _ROOM_DAY,
     "drive-station": _STATION_DAY,
 }
+MESSAGES_S = 5.0
 SHIPPED = ("battery-room", "station")
 
 
@@ -58,9 +60,11 @@ class Demo(ExitStack):
             "site.policy": name if name in SHIPPED else "rules",
             "site.tick": f"{STEP_S:g}s",  # the plant moves once a minute, so a shorter tick sees nothing new
         }
+        example = EXAMPLES / f"{name}.toml"
+        changes |= by_the_minute(load_site(example))
         path = Path(self.enter_context(TemporaryDirectory(prefix="airwarden-"))) / "site.toml"
         self.name = name
-        self.site = load_site(bench_copy((EXAMPLES / f"{name}.toml").read_text("utf-8"), path, changes))
+        self.site = load_site(bench_copy(example.read_text("utf-8"), path, changes))
         date, seed = FIRST_DAYS[name]
         start = datetime.fromisoformat(date).replace(tzinfo=self.site.site.timezone)
         self.weather = generate(start, days, seed)
@@ -69,10 +73,12 @@ class Demo(ExitStack):
     def minutes(self) -> Iterator[Minute]:
         simulator = self.simulator
         banks = simulator.room.plant.equipment.bank_levels
-        with Daemon(self.site, clock=simulator) as daemon:
+        with self.enter_context(ExitStack()) as running:  # if interrupted, it stops before its devices do
+            daemon = running.enter_context(Daemon(self.site, clock=simulator))
             if refusal := daemon.controller.policy_refusal:
                 raise Refused(refusal)
             for _ in range(self.weather.minutes):
+                daemon.field.topics.wait_for_messages(MESSAGES_S)
                 decision = daemon.tick()
                 at = simulator.now().astimezone(self.site.site.timezone)
                 proposed = banks(decision.proposed)

@@ -16,10 +16,10 @@ from controller.views.names import label
 from simulators.demo.day import Demo, Minute, Outcome
 from simulators.scoring import KW_PER_EXPOSURE, Score
 
-BLOCKS = "▁▂▃▄▅▆▇█"
+BLOCKS = "▁▂▃▄▅▆▇"  # a full block would join the row above
 CHARTED = {"battery-room": ("room_temperature", "room_humidity"), "station": ("pm25", "pm10")}
 OURS, OVERRIDDEN, READING, QUIET = "green", "yellow", "cyan", "dim"
-WIDEST, MARGINS, MOST_RULES, BAR = 104, 32, 4, 14
+WIDEST, MARGINS, MOST_RULES, BAR = 103, 31, 4, 14
 
 console = Console(highlight=False, markup=False)
 console.width = min(console.width, WIDEST)
@@ -52,7 +52,10 @@ def follow(demo: Demo, least_s: float) -> list[Minute]:
     """Run it behind a progress bar."""
     minutes: list[Minute] = []
     began, total = time.monotonic(), demo.weather.minutes
-    columns = BarColumn(24, complete_style=OURS, finished_style=OURS), TaskProgressColumn()
+    columns = (
+        BarColumn(24, complete_style=OURS, finished_style=OURS),
+        TaskProgressColumn("{task.percentage:3.0f}%"),
+    )
     with Progress(*columns, TextColumn("{task.description}", markup=False), console=console) as progress:
         task = progress.add_task("", total=total)
         for minute in demo.minutes():
@@ -99,7 +102,9 @@ def compare(outcomes: Sequence[Outcome]) -> None:
 
 def _chart(demo: Demo, minutes: Sequence[Minute]) -> RenderableType:
     width = max(24, (console.width - MARGINS) // 24 * 24)
-    chart = Table.grid(*(Column(no_wrap=True, overflow="crop") for _ in range(3)), padding=(0, 1))
+    chart = Table.grid(
+        *(Column(no_wrap=True, overflow="crop", min_width=n) for n in (16, 0, 0)), padding=(0, 1)
+    )
 
     def means(values: Array) -> Array:
         return np.reshape(values, (width, -1)).mean(axis=1)
@@ -110,7 +115,8 @@ def _chart(demo: Demo, minutes: Sequence[Minute]) -> RenderableType:
             label(name),
         )
         heights = (means(values) - values.min()) / (np.ptp(values) or 1)
-        span = f"{values.min():.0f}–{values.max():.0f} {unit}"
+        digits = int(unit == "°C")
+        span = f"{values.min():.{digits}f}–{values.max():.{digits}f} {unit}"
         chart.add_row(title, Text("".join(map(_block, heights)), READING), Text(span, QUIET))
     proposed, ran = np.array([m.proposed for m in minutes]).T, np.array([m.ran for m in minutes]).T
     overridden = (proposed != ran) & np.array([bool(minute.overrides) for minute in minutes])
@@ -159,8 +165,8 @@ def _reasons(demo: Demo, overridden: Sequence[Minute]) -> RenderableType:
         )
         moves = zip(names, minute.proposed, minute.ran, strict=True)
         change = ", ".join(f"{name} {wish} → {ran}" for name, wish, ran in moves if wish != ran)
-        example = Text.assemble(f"{minute.at:%H:%M}  {change}\n", (reason.text, QUIET))
-        table.add_row(Text(rule, OVERRIDDEN), f"{count:,} min", example)
+        example = Text.assemble(f"such as at {minute.at:%H:%M}: {change}\n", (reason.text, QUIET))
+        table.add_row(Text(rule.replace("_", " "), OVERRIDDEN), f"{count:,} min", example)
     return table
 
 
@@ -180,7 +186,7 @@ def _comparison(outcome: Outcome) -> RenderableType:
         )
         table.add_row(
             name,
-            Text("█" * round(BAR * score.mean_kw / most_kw), OURS if ours else QUIET),
+            Text("■" * round(BAR * score.mean_kw / most_kw), OURS if ours else QUIET),
             f"{score.mean_kw * 24 * score.days:,.1f}",
             plain,
             f"{_in_band(score):.1%}",

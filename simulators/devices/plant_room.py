@@ -111,7 +111,8 @@ class PlantRoom:
         if written:
             for machine in self.machines.values() if self.faults else written:
                 machine.obey()
-            self._report()
+            if self._report():
+                self.wiring.show("hvac_power", self.room.kw_at(self.levels))
 
     def _take(self, frame: Frame) -> None:
         faults, targets = self.faults, {frame.device, *frame.points}
@@ -143,9 +144,12 @@ class PlantRoom:
             show(f"{name}.healthy", not on("unplugged", [name]))
         self._report()
 
-    def _report(self) -> None:
+    def _report(self) -> bool:
+        """Whether any machine has moved."""
+        moved = False
         for name, machine in self.machines.items():
             machine.report(self.room.compressors.get(name, machine.level > 0))
             if machine.level != self.levels[name]:
-                self.levels[name] = machine.level
+                self.levels[name], moved = machine.level, True
                 self.changes.append(Change(self._clock(), name, machine.level))
+        return moved

@@ -40,6 +40,13 @@ class Room:
         self.now, self._noise = next(self._weather, self.now), self._rng.standard_normal(NOISES)
         self._sense()
 
+    def kw_at(self, levels: Mapping[str, int]) -> float:
+        """What a meter would show this moment, without the surge of a start."""
+        plant, banks = self.plant, np.array(self.plant.equipment.bank_levels(levels))
+        working = np.where(plant.on_setpoint, self.state.working, banks)
+        steady = self.state._replace(working=working)
+        return float(plant.advance(np, self._sizes, steady, working, self.now, self._noise)[1])
+
     def disturb(self, **room: float) -> None:
         self.state = self.state._replace(room=self.state.room._replace(**room))
         self._sense()

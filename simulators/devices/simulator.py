@@ -264,3 +264,8 @@ class Simulator:
 
 class Busy(Refused):
     """Something else has one of the site's ports."""
+
+
+def by_the_minute(site: Site) -> dict[str, str]:
+    """Changes to a site file that have each topic published every minute, so a client can wait for it."""
+    return {f"{key}.max_age": f"{MESSAGES_IN_MAX_AGE}min" for key, point in site.points() if point.topic}

@@ -84,7 +84,7 @@ def test_the_demo_beats_as_found_on_both_sites_and_needs_no_training_library(tmp
         [sys.executable, "-c", without_training, "demo"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
-    kwh = re.findall(r"^(as-found|tuned|Airwarden) +█+ +([\d,.]+)", done.stdout, re.MULTILINE)
+    kwh = re.findall(r"^(as-found|tuned|Airwarden) +■+ +([\d,.]+)", done.stdout, re.MULTILINE)
     assert [name for name, _ in kwh] == ["as-found", "tuned", "Airwarden"] * 2
     energy = [float(figure.replace(",", "")) for _, figure in kwh]
     assert energy[2] < energy[0]

@@ -6,19 +6,14 @@ import pytest
 
 from controller.daemon import Daemon
 from controller.site import EXAMPLES, load_site
+from simulators.devices.simulator import by_the_minute
 from simulators.legacy import Legacy
 from tests.rig import PATIENCE_S
 
 
 def on_the_bus(rig, name):
-    """Each topic is published every minute, so that a test can wait for it."""
-    points = load_site(EXAMPLES / f"{name}.toml").points()
-    return rig(
-        name,
-        {f"{key}.max_age": "5min" for key, point in points if point.topic},
-        live=False,
-        thermostat=False,
-    )
+    changes = by_the_minute(load_site(EXAMPLES / f"{name}.toml"))
+    return rig(name, changes, live=False, thermostat=False)
 
 
 def legacy_writes(bench, shadowed, minutes=200):

@@ -98,3 +98,14 @@ def test_an_unplugged_gateway_answers_with_old_values(rig):
     sim.advance(120)
     assert sim.room.compressors["ac_north"]
     assert [sim.peek("north", "holding", address) for address in (7, 8)] == [0, 1]
+
+
+def test_the_meter_follows_a_write_at_once(rig):
+    bench = rig(
+        "battery-room",
+        {"sensors.hvac_power.type": "uint16", "sensors.hvac_power.order": None},
+        live=False,
+        thermostat=False,
+    )
+    bench.sim.poke("hvac", "coil", 0, 1)
+    assert bench.sim.peek("hvac", "input", 2) == 6
