@@ -89,7 +89,12 @@ class Field:
     def read(self, point: Point) -> float | None:
         """One Modbus value as it is now, without `invert` or `healthy`. `None` if it cannot be read."""
         try:
-            return decode(point, self.words(point))
+            exponent = 0
+            if point.scale_address is not None:
+                exponent = self.words(
+                    point.model_copy(update={"address": point.scale_address, "type": None})
+                )[0]
+            return decode(point, self.words(point), exponent)
         except Fault:
             return None
         finally:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 import serial
 from pymodbus.exceptions import ModbusException
-from pymodbus.framer import FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import ModbusPdu
 from pymodbus.pdu import data_message as messages
 

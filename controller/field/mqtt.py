@@ -46,7 +46,8 @@ class Broker:
         client.connect_timeout = device.timeout
         client.reconnect_delay_set(1, MOST_RETRY_S)
         if device.username is not None:
-            client.username_pw_set(device.username, device.password and device.password.get_secret_value())
+            password = device.password.get_secret_value() if device.password else None
+            client.username_pw_set(device.username, password)
         if at.scheme == "mqtts":
             client.tls_set_context(tls_context(device))
         if will:
@@ -92,7 +93,7 @@ class Broker:
 
     def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         if self._deliver:
-            self._deliver(message.topic, message.payload, bool(message.retain))
+            self._deliver(message.topic, bytes(message.payload), bool(message.retain))
 
     def _report(self, trouble: str | None) -> None:
         self.trouble = trouble

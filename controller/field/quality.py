@@ -112,11 +112,9 @@ class Cells:
             # A topic that has had no time to speak is not yet a fault.
             patience_s = min(source.max_age_s, 300.0) if source.stands else source.max_age_s
             waiting = point.topic and not told and now - self._opened_at < patience_s
-            if known[cell] or waiting:
-                continue
-            if point.device in down:
+            if not known[cell] and point.device in down:
                 judged.alarms[f"device:{point.device}"] = f"{point.device}: {down[point.device]}."
-            else:
+            elif not known[cell] and not waiting:
                 judged.alarms[f"point:{name}"] = f"{name} is unknown: {why}{'.' * (why[-1] != '?')}"
 
     def _watch(self, judged: Judged, known: np.ndarray) -> None:

@@ -46,7 +46,7 @@ def survey(field: Field, closely: Collection[str] = ()) -> Iterator[Finding]:
         values = [poll.cells[cell] for cell in source.cells]
         known, odd = None not in values, [v is None or _unusual(source, v) for v in values]
         doubt = poll.problems.get(source.name) or _doubt(source, poll, any(odd))
-        clues = []
+        clues: list[str] = []
         if point.topic:
             payload = field.topics.last_payload.get(source, b"").decode(errors="replace")
             raw = "".join(letter if letter.isprintable() else " " for letter in payload)

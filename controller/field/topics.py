@@ -46,7 +46,8 @@ class Topics:
         with self._news:
             heard, self._heard, self._silent = self._heard, {}, set(self.sources)
             unusable = dict(self._unusable)
-        down = {name: trouble for name, broker in self._broker_of.items() if (trouble := broker.trouble)}
+        brokers = self._broker_of.items()
+        down = {name: why for name, broker in brokers if (why := broker.trouble) and broker.answered.is_set()}
         if any(broker.denied for broker in self._brokers.values()):
             denied = [s for s in self.sources if s.point.topic in self._broker_of[s.point.device].denied]
             unusable |= dict.fromkeys(denied, "the broker does not let us subscribe to its topic")

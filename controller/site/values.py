@@ -112,7 +112,8 @@ def _celsius(given: object) -> object:
 
 
 def _name(text: str) -> str:
-    if not (0 < len(text) <= LONGEST_NAME and text.isprintable() and text == text.strip()):
+    plain = re.sub("[\u200c\u200d]", "", text).isprintable()  # some scripts need their joiners
+    if not (0 < len(text) <= LONGEST_NAME and plain and text == text.strip()):
         raise ValueError(f"a name is 1 to {LONGEST_NAME} printable characters, with no space at either end")
     if "://" in text:
         raise ValueError("a name goes here, not a URL")

@@ -127,3 +127,11 @@ def test_dust_at_full_scale_raises_an_alarm_and_can_be_an_interlock(wired):
     decision = Controller(field.site).step(sim.now(), poll.readings)
     assert not decision.in_control
     assert "smoke has tripped" in str(decision.reasons)
+
+
+def test_subscriptions_come_back_after_the_broker_restarts(topic):
+    sim, field, say = topic()
+    with sim.inject("down", "weather"):
+        wait_until(lambda: "device:weather" in field.poll().alarms)
+    wait_until(lambda: "device:weather" not in field.poll().alarms)
+    assert say("7").readings[NAME] == 7

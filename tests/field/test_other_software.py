@@ -72,7 +72,7 @@ def hears(field, sender, text=WEATHER, value=12.5):
     )
 
 
-def trouble(made, *_):
+def trouble(made):
     with Field(made.site) as field:
         assert not field.topics.wait_for_brokers(60)
         return field.poll().problems["outdoor_temperature"]

@@ -33,6 +33,11 @@ def test_a_scale_register_comes_in_the_same_request_each_time(wired):
     assert all(frame.address <= 40081 and frame.address + frame.size > 40126 for frame in asked)
 
 
+def test_one_point_is_read_with_its_scale(wired):
+    _, field = wired(source="container")
+    assert field.read(field.site.sensors["state_of_charge"]) == field.poll().readings["state_of_charge"]
+
+
 def test_lists_and_strides_make_one_sensor(wired):
     sim, field = wired(source="container")
     sim.inject("reads", "module_temperatures", [21, 22, 23, 24, 25, None, 27, 28])
@@ -149,10 +154,9 @@ def test_feedback_decides_the_level_and_a_fault_code_is_none(wired):
 
 def test_shadow_keeps_off_a_bus_whose_states_come_by_mqtt(rig):
     changes = {
-        "devices.units": {"url": "tcp://127.0.0.1:5020", "id": 9},
+        "devices.units": {"url": "rtu+tcp://127.0.0.1:5099", "id": 9},
         "actuators.heater.write.device": "units",
     }
-    changes["devices.units"]["url"] = "rtu+tcp://127.0.0.1:5099"
     changes["actuators.heater.feedback"] = {"device": "weather", "topic": "heater", "values": [0, 1]}
     made = rig("battery-room", changes, live=False, thermostat=False)
     made.sim.poke("units", "coil", 0, 1)
@@ -160,3 +164,19 @@ def test_shadow_keeps_off_a_bus_whose_states_come_by_mqtt(rig):
         assert field.topics.wait_for_messages(60)
         assert field.poll().levels["heater"] == made.sim.levels["heater"]
     assert "units" not in {frame.device for frame in made.sim.frames}
+
+
+@pytest.mark.parametrize(
+    ("keys", "word", "wanted"),
+    [
+        ({}, 0x8000, None),
+        ({}, 0x7FFF, None),
+        ({}, 0xFFFF, -0.1),
+        ({"type": "uint16", "sign_bit": 7}, 0x86, -0.6),
+    ],
+)
+def test_markers_and_signs_on_the_wire(wired, keys, word, wanted):
+    sim, field = wired({f"sensors.room_temperature.{key}": value for key, value in keys.items()})
+    field.poll()
+    sim.inject("raw", "room_temperature", [word])
+    assert field.poll().readings["room_temperature"] == wanted
