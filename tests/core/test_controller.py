@@ -81,6 +81,11 @@ class TestTrust:
         room = Room(BATTERY_ROOM | {"more": unit("cooling", range(9))})
         room.follow("room_temperature", [24.4, *[25.05] * 6], OFF)
         assert "leave its limits" in room.last.concerns["policy:benched"].cause
+        room.ticks(61, OFF)
+        assert room.last.source == "policy"
+        room.ticks(30, OFF)
+        room.follow("room_temperature", [24.4, *[25.05] * 3], OFF)
+        assert room.last.source == "rules"  # it was on probation
 
     @pytest.mark.parametrize(
         ("first", "then", "given"),
@@ -119,6 +124,13 @@ class TestHolds:
 
     def test_a_hold_is_still_supervised(self):
         assert "heater" not in Room().tick(OFF, hold={"heater": 1}, room_temperature=26.0)
+
+    def test_handing_back_a_fan_stops_what_needs_it(self):
+        room = Room()
+        room.tick({"cooling": 2, "fan": 1})
+        assert not any(
+            room.controller.step(MONDAY, CALM, hold={"fan": 0}, equipment_only=True).levels.values()
+        )
 
     def test_a_hold_that_is_overruled_is_told_why(self):
         room = Room(rested=False)
@@ -174,6 +186,12 @@ class TestRulesPolicy:
     )
     def test_it_keeps_dust_low_with_clean_air_first_and_filters_next(self, readings, levels):
         assert station().tick(**readings) == levels
+
+    def test_its_filters_come_in_evenly_and_other_units_stay_off(self):
+        units = {"filters": unit("cooling", (0, 1, 2, 3), filters=True), "plain": unit("cooling")}
+        story = [station(units).tick(pm10=dust) for dust in (52.0, 54.0, 61.0)]
+        assert story == [{"filters": 1}, {"filters": 2}, {"filters": 3}]
+        assert station(limits={"pm25": 50}).tick() == {}
 
     def test_it_runs_nothing_in_a_calm_battery_room(self):
         assert Room().tick() == {}

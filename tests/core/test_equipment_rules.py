@@ -142,6 +142,28 @@ def test_required_ventilation_begins_early_enough_that_no_timer_can_delay_it():
     assert story == [{}] + [{}] * 9 + [{"small": 1}] * 12 + [{}] * 2
 
 
+def test_it_also_allows_for_the_stagger_between_starts_but_a_ceiling_begins_on_time():
+    def first_minute(wish, **bound):
+        row = {"actuators": ["big", "small"], "hours": "01:00-02:00", **bound}
+        story = station(require=[row], site={"stagger": "3min", "tick": "60s"}).ticks(61, wish)
+        return [levels != wish for levels in story].index(True)
+
+    assert first_minute(OFF, at_least=1) == 60 - 10 - 2 * 3 - 2
+    assert first_minute({"big": 1}, at_most=0) == 60 - 2
+
+
+def test_a_requirement_that_is_met_is_no_conflict():
+    room = station(require=[{"actuators": ["big"], "at_least": 1}, {"actuators": ["small"], "at_most": 1}])
+    assert (room.tick(OFF), room.last.conflicts) == ({"big": 1}, [])
+
+
+def test_a_later_rate_replaces_an_earlier_one():
+    price = Room(
+        tariff=[{"price": 2}, {"price": 5, "hours": "23:00-01:00", "days": ["sun"]}]
+    ).controller.book.price
+    assert price[[-61, -60, 59, 60]].tolist() == [2, 5, 5, 2]
+
+
 def test_a_requirement_beats_a_limit_and_can_also_be_a_ceiling():
     quiet = {"actuators": ["big", "small"], "at_most": 1, "hours": "22:00-06:00", "days": ["sun"]}
     room = station(require=[quiet])
@@ -174,6 +196,26 @@ class TestSetpoints:
         room = Room({"lead": self.UNITS["lead"]})
         room.tick({"lead": 1})
         assert room.tick({"lead": 1}, room_temperature=24.3) == {"lead": 2}
+
+    @pytest.mark.parametrize(
+        ("setpoints", "level"), [([27, 26, 24.5, 23, 21], 3), ([27, 24, 22], 1), ([28, 26], 1)]
+    )
+    def test_the_first_rung_is_the_first_setpoint_under_the_margin(self, setpoints, level):
+        room = Room({"lead": self.UNITS["lead"] | {"setpoints": setpoints}})
+        assert room.tick(OFF, room_temperature=24.6) == {"lead": level}
+
+    def test_the_rules_park_no_unit_lower_than_it_needs(self):
+        two = {name: settings | {"setpoints": [23.5, 21]} for name, settings in self.UNITS.items()}
+        assert Room(two).tick() == {}
+        assert Room(self.UNITS, limits={"module_temperature": 35}).tick() == {}
+
+    def test_a_setpoint_that_makes_the_compressor_short_cycle_benches_the_policy(self):
+        room = Room({"lead": self.UNITS["lead"]})
+        sources = []
+        for turning in [False, True] * 19:
+            room.tick({"lead": 3}, compressors={"lead": turning})
+            sources.append(room.last.source)
+        assert sources.index("rules") == 2 * 19 - 1
 
     def test_the_rest_follows_the_compressor_and_not_the_setpoint(self):
         room = Room({"lead": self.UNITS["lead"] | {"write_every": "0s"}})
@@ -212,5 +254,29 @@ class TestGroups:
         assert room.controller.resting_s("b0", 1) == 600
         assert of("b0", room.ticks(10, {"blowers": 3})) == [0] * 9 + [1]
 
-    def test_a_hold_names_the_unit(self):
+    def test_a_locked_out_unit_that_runs_counts_towards_the_level(self):
+        room = station(self.BLOWERS)
+        stuck = {"running": {"b2": 1}, "locked": ["b2"]}
+        assert room.tick({"blowers": 2}, **stuck) == {"b0": 1, "b2": 1}
+        assert room.tick({"blowers": 6}, **stuck) == {"b0": 2, "b1": 2, "b2": 1}
+        assert "availability" in room.rules
+        assert room.tick(OFF, **stuck) == {"b2": 1}
+        assert "availability" in room.rules
+
+    def test_a_unit_rests_after_our_own_stop_a_start_without_timers_and_a_time_unseen(self):
+        room = station(self.BLOWERS, rested=False)
+        assert room.tick({"blowers": 1}) == {}
+        assert room.controller.resting_s("b0", 1) == 600
+        assert room.ticks(10, {"blowers": 1})[-1] == {"b0": 1}
+        room.tick(OFF)
+        room.controller.doubt(["b0", "b1"])
+        assert [room.controller.resting_s(name, 1) for name in self.BLOWERS] == [0, 600, 0]
+        room.tick(OFF)
+        assert room.controller.resting_s("b0", 1) == 540
+
+    def test_the_rules_run_every_unit_low(self):
+        assert station(self.BLOWERS).tick() == dict.fromkeys(self.BLOWERS, 1)
+
+    def test_a_hold_names_the_unit_and_others_make_up_what_a_limit_wants(self):
         assert station(self.BLOWERS).tick(OFF, hold={"b2": 2}) == {"b2": 2}
+        assert station(self.BLOWERS).tick(OFF, hold={"b0": 0}, co2=910.0) == {"b1": 1}

@@ -42,11 +42,47 @@ def test_the_humidifier_may_not_start_close_to_the_humidity_limit_or_the_dew_poi
     assert of("humidifier", [Room().tick(STEAM, module_temperatures=[t]) for t in (14.6, 14.4)]) == [1, 0]
 
 
-def test_a_reason_gives_the_reading_and_the_limit():
-    room = Room()
-    room.tick(OFF, room_temperature=25.3)
-    assert room.last.reasons == ["The room temperature is 25.3 °C, past its upper limit of 25 °C."]
-    assert room.last.proposed == dict.fromkeys(BATTERY_ROOM, 0)
+@pytest.mark.parametrize(
+    ("make", "name", "value", "words"),
+    [
+        (Room, "room_temperature", 25.3, "room temperature is 25.3 °C, past its upper limit of 25 °C"),
+        (Room, "room_temperature", 20.2, "room temperature is 20.2 °C, close to its lower limit of 20 °C"),
+        (Room, "room_humidity", 61, "room humidity is 61.0 %RH, past its upper limit of 60 %RH"),
+        (Room, "room_humidity", 39, "room humidity is 39.0 %RH, past its lower limit of 40 %RH"),
+        (Room, "module_temperatures", [36], "hottest module is 36.0 °C, past its upper limit of 35 °C"),
+        (Room, "module_temperatures", [13], "coldest module is 1.4 K, past its lower limit of 2 K"),
+        (station, "co2", 950, "CO2 is 950.0 ppm, close to its upper limit of 1000 ppm"),
+        (station, "pm10", 120, "PM10 is 120.0 µg/m³, past its upper limit of 100 µg/m³"),
+    ],
+)
+def test_a_reason_gives_the_reading_and_the_limit(make, name, value, words):
+    room = make()
+    room.tick(OFF, **{name: value})
+    assert [reason.endswith(f" {words}.") for reason in room.last.reasons] == [True]
+    assert not any(room.last.proposed.values())
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "at_margin", "holding", "clear"),
+    [
+        (Room, "module_temperatures", 34.5, 33.6, 33.4),
+        (Room, "room_temperature", 20.5, 20.75, 20.85),
+        (Room, "room_humidity", 42.0, 42.4, 42.6),
+        (station, "pm10", 90.0, 81.0, 79.0),
+    ],
+)
+def test_a_rule_lets_go_with_hysteresis(make, name, at_margin, holding, clear):
+    story = make().follow(name, [at_margin] + [holding] * 30 + [clear] * 30, OFF)
+    assert story[30]
+    assert not story[-1]
+
+
+def test_a_site_may_declare_a_single_limit():
+    room = Room(limits={"humidity": [0, 60]})
+    assert room.tick(OFF, room_temperature=-5.0, room_humidity=1.5) == {}
+    assert room.tick(OFF, room_temperature=-5.0, room_humidity=58.0)["cooling"] == 2
+    assert Room(limits={"humidity": [0, 60]}).tick(OFF, room_humidity=58.0) == DRYING
+    assert Room(limits={"module_temperature": 35}).tick(STEAM, room_humidity=100.0) == STEAM
 
 
 @pytest.mark.parametrize("tick_s", [10, 60])
@@ -169,6 +205,28 @@ class TestOutdoorAir:
         assert station().tick(OFF, **trouble, **better) == {"small": 1}
         assert not {"big", "small"} & station().tick({"big": 2}, **trouble, **worse).keys()
 
+    @pytest.mark.parametrize(
+        ("trouble", "better", "worse"),
+        [
+            ({"module_temperatures": [34.6]}, {"outdoor_temperature": 22.0}, {"outdoor_temperature": 23.0}),
+            ({"module_temperatures": [13.9]}, {"outdoor_humidity": 75.0}, {"outdoor_humidity": 85.0}),
+            ({"room_temperature": 20.4}, {"outdoor_temperature": 21.0}, {"outdoor_temperature": 20.0}),
+            ({"room_humidity": 41.0}, {"outdoor_humidity": 70.0}, {"outdoor_humidity": 60.0}),
+        ],
+    )
+    def test_a_battery_rooms_blower_may_run_only_on_air_that_helps(self, trouble, better, worse):
+        rooms = [Room(BATTERY_ROOM | {"vent": unit("blower")}) for _ in range(2)]
+        story = [
+            room.tick({"vent": 1}, **trouble, **air) for room, air in zip(rooms, (better, worse), strict=True)
+        ]
+        assert of("vent", story) == [1, 0]
+
+    def test_a_filter_on_a_blower_does_not_make_dirty_air_welcome(self):
+        room = station(STATION | {"big": STATION["big"] | {"filters": True}})
+        assert room.tick(pm25=40.0, pm10=40.0, outdoor_pm25=500.0) == {"ac_1": 1, "ac_2": 1}
+        assert room.ticks(20, OFF, pm25=47.0, outdoor_pm25=500.0)[-1] == {"ac_1": 1, "ac_2": 1}
+        assert not room.last.conflicts
+
     def test_unknown_outdoor_air_is_neither_called_for_nor_shut_out(self):
         levels = station().tick({"big": 1}, pm25=200.0, outdoor_pm25=None)
         assert levels == {"big": 1, "ac_1": 1, "ac_2": 1}
@@ -182,6 +240,11 @@ class TestOutdoorAir:
     def test_only_units_with_filters_clean_the_air(self):
         actuators = STATION | {"ac_1": STATION["ac_1"] | {"filters": False}}
         assert station(actuators).tick(OFF, pm25=200.0, outdoor_pm25=500.0) == {"ac_2": 1}
+
+
+def test_of_equally_near_modes_the_one_with_least_power_is_taken():
+    assert station().tick(OFF, co2=910.0, running={"big": 0}) == {"small": 1}
+    assert station().tick({"big": 2, "ac_1": 1}, co2=910.0) == {"big": 2, "ac_1": 1}
 
 
 def test_of_two_equal_units_the_one_that_runs_is_kept():
