@@ -39,8 +39,8 @@ class Site:
         said = self.sh.attempt("mbpoll -1 -0 -q -t 0 -r 10 -p 5020 127.0.0.1")
         return None if said.returncode else said.stdout.split()[-1] == "1"
 
-    def status(self) -> Any:
-        return json.loads(self.sh.attempt(f"airwarden status {SITE} --json").stdout)
+    def status(self, path: str = SITE) -> Any:
+        return json.loads(self.sh.attempt(f"airwarden status {path} --json").stdout)
 
     def history(self) -> list[str]:
         return self.sh(f"airwarden export {SITE}").splitlines()
@@ -78,19 +78,41 @@ def operate(site: Site) -> str:
     site.sh(f"airwarden lockout {SITE} heater --reason belt")
     wait_until(lambda: site.status()["units"]["heater"]["locked"])
     assert not site.sh("find /var/lib/airwarden/ ! -user airwarden")
-    assert "room" in site.sh("curl -fsS http://127.0.0.1:8750/")
-    assert '"running"' in site.sh("curl -fsS http://127.0.0.1:8750/now")
-    assert site.sh(f"cat /proc/{site.unit('MainPID')}/root/run/credentials/*/airwarden_*") == "hunter2"
+    assert "belt" in site.sh("curl -fsS http://127.0.0.1:8750/now")
+    assert "Room temperature" in site.sh("curl -fsS http://127.0.0.1:8750/history")
+    assert (
+        site.sh(f"cat /proc/{site.unit('MainPID')}/root/run/airwarden/room/.cred*/airwarden_*") == "hunter2"
+    )
     assert "hunter2" not in site.sh("journalctl")
     return "root's `lockout` reaches it; the dashboard shows it; it has its password"
+
+
+def second_site(site: Site) -> str:
+    """No password, and a network to run inside the sandbox."""
+    site.sh("""
+        cd /etc/airwarden && airwarden init station platform.toml
+        sed -i 's/^policy = "rules"/policy = "station"/' platform.toml
+        systemctl start airwarden@platform && systemctl start airwarden-simulator@platform
+    """)
+    wait_until(lambda: site.status("/etc/airwarden/platform.toml")["source"] == "policy")
+    site.sh(
+        "systemctl reload airwarden@platform; systemctl stop airwarden@platform airwarden-simulator@platform"
+    )
+    assert site.sh("systemctl show --value -p Result airwarden@platform") == "success"
+    assert "Nothing was written" in site.sh("journalctl -u airwarden@platform")
+    return "ready before its devices are; decides by the shipped policy; reloads; stops without a write"
 
 
 def bad_reload(site: Site) -> str:
     pid = site.unit("MainPID")
     site.sh(f"cp {SITE} /root/good.toml; echo junk >/etc/airwarden/bad.onnx")
-    for edit in ('s/^policy = "rules"/policy = "bad.onnx"/', "s/^kind/knid/"):
+    for named, edit in {
+        "bad.onnx": 's/^policy = "rules"/policy = "bad.onnx"/',
+        "knid": "s/^kind/knid/",
+    }.items():
         site.sh(f"sed '{edit}' /root/good.toml >{SITE}")
         assert site.sh.attempt(f"systemctl reload {UNIT}").returncode
+        wait_until(lambda named=named: named in site.sh(f"journalctl -u {UNIT} -n 6"), 10)
         site.sh(f"kill -HUP {pid}; sleep 4")
         assert (site.unit("MainPID"), site.remote()) == (pid, True)
     site.sh(f"cp /root/good.toml {SITE}")
@@ -182,6 +204,7 @@ def remove(site: Site) -> str:
 TRIALS = {
     "Install with no network, `init`, start": install,
     "Operate": operate,
+    "A second site, in shadow": second_site,
     "Reload a bad policy, or a bad site file": bad_reload,
     "Reload a good site file": good_reload,
     "`kill -9`": kill,
@@ -203,7 +226,7 @@ def main() -> None:
             try:
                 rows.append((title, trial(Site(machine))))
             except BaseException:
-                print(machine("journalctl -n 60"), file=sys.stderr)
+                print(machine("journalctl -n 40"), file=sys.stderr)
                 raise
             print(*rows[-1], sep=": ", file=sys.stderr)
     publish("install.md", "systemd", ("Event", "Result"), rows)

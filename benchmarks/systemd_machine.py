@@ -18,8 +18,8 @@ BOOT = r"""
 set -eu
 cd "$1"
 mount -t tmpfs -o mode=755 root "$1" && cd "$1"
-mkdir -p etc opt root run proc sys dev/pts dev/shm tmp var/tmp var/log .old
-chmod 1777 tmp var/tmp
+mkdir -p etc opt root run proc sys dev tmp var/tmp var/log .old
+chmod 1777 tmp var/tmp && ln -s ../run var/run
 for tree in usr var/lib/dpkg; do
     mkdir -p $tree .layers/$tree/upper .layers/$tree/work
     mount -t overlay overlay -o lowerdir=/$tree,upperdir=$1/.layers/$tree/upper,workdir=$1/.layers/$tree/work $tree
@@ -28,6 +28,7 @@ for name in bin sbin lib lib64; do ln -s usr/$name $name; done
 cp -a /etc/os-release /etc/ld.so.cache /etc/login.defs /etc/alternatives etc
 echo 'root:x:0:0::/root:/bin/sh' >etc/passwd
 printf 'root:x:0:\ndialout:x:20:\n' >etc/group
+: >var/lib/dpkg/statoverride  # it names users that are not here
 echo '127.0.0.1 localhost' >etc/hosts
 systemd-id128 new >etc/machine-id
 
@@ -44,6 +45,7 @@ mount -t cgroup2 cgroup2 sys/fs/cgroup
 mount -t tmpfs -o mode=755 run run
 mount -t tmpfs -o mode=755 dev dev
 for name in null zero full random urandom tty; do touch dev/$name; mount --bind /dev/$name dev/$name; done
+mkdir dev/pts dev/shm && mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts && ln -s pts/ptmx dev/ptmx
 pivot_root . .old && cd / && umount -l .old
 mount --make-rshared /
 exec setpriv --bounding-set -sys_time,-sys_module,-sys_boot,-sys_rawio,-syslog \

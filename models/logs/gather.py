@@ -47,8 +47,10 @@ def gather(
             parts[part].append(series)
 
     files, merged = ", ".join(str(source.path) for source in sources), defaultdict(list)
+    repeats = 0
     for (point, _), pieces in parts.items():
         series, disputed = merge(pieces)
+        repeats = max(repeats, sum(len(piece.at) for piece in pieces) - len(series.at))
         if len(disputed) > max(12, MOST_DISPUTED * len(series.at)):
             raise Refused(
                 f"{files}: {point} has different values for the same time, {len(disputed):,} times from "
@@ -60,11 +62,8 @@ def gather(
             notes.append(f"{point}: dropped {moments}, such as {when(site, disputed[0])}")
         if np.isfinite(series.values).any():
             merged[point].append(series)
-    rows = max(
-        (sum(len(piece.at) - len(np.unique(piece.at)) for piece in p) for p in parts.values()), default=0
-    )
-    if rows:
-        notes.append(f"{counted(rows, 'row')} had the time of another row, and counted once")
+    if repeats:
+        notes.append(f"{counted(repeats, 'row')} had the time of another row, and counted once")
 
     missing = [point for point in expected if point not in merged]
     lacking = [point for point in needs if point not in merged]

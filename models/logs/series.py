@@ -23,6 +23,8 @@ class Series:
     @classmethod
     def sampled(cls, at: Array, values: Array) -> Self:
         """The interval is judged from the neighbours, since people change it part of the way through."""
+        if len(at) > 1 and np.ptp(steps := np.diff(at)) == 0:  # the usual case, and much quicker
+            return cls(at, values, np.full(len(at), np.clip(abs(steps[0]), FINEST_S, COARSEST_S)))
         distinct, index = np.unique(at, return_inverse=True)
         between = pl.Series(np.diff(distinct, append=np.nan), nan_to_null=True)
         usual = between.rolling_quantile(0.5, "lower", 31, min_samples=1, center=True).fill_null(0)

@@ -1,0 +1,30 @@
+"""Time every command and interface beside its peer or floor: `python -m benchmarks.speed [TABLE ...]`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.manual import publish
+
+
+def main() -> None:
+    # Imported here, so that the simulators' processes start without them.
+    from benchmarks.speed_commands import commands
+    from benchmarks.speed_daemon import starts, steps, ticks
+    from benchmarks.speed_import import imports
+
+    tables = {
+        "ticks": (ticks, ("Site", "A tick", "Bare reads", "Ratio", "Tick's CPU", "Bare reads' CPU")),
+        "steps": (steps, ("Site", "`Controller.step`", "A plain thermostat")),
+        "starts": (starts, ("Site", "First decision", "Memory")),
+        "commands": (commands, ("Command", "On", "Takes", "Floor", "The floor is")),
+        "imports": (imports, ("Log", "Import", "Its CPU", "polars alone")),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or tables:
+            measure, header = tables[name]
+            publish("speed.md", name, header, list(measure(Path(folder))))
+
+
+if __name__ == "__main__":
+    main()
