@@ -1,5 +1,6 @@
 """`airwarden export`."""
 
+import io
 import sys
 
 from controller.cli import SiteFile
@@ -12,4 +13,6 @@ def export(site_file: SiteFile, since: Since = None, until: Until = None) -> Non
     from controller.views.export import write_csv
 
     site = load_site(site_file)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # what `fit` expects, whatever the locale
     write_csv(site, sys.stdout, *period(site, since, until))

@@ -22,6 +22,7 @@ Until = Annotated[
     datetime | None, typer.Option(formats=FORMATS, metavar="DATE", help="Up to the start of this day.")
 ]
 NOT_READY = 1
+FITTING = "Fitting a plant to the journal, to estimate the saving (--no-fit skips this)."
 
 
 def period(site: "Site", since: datetime | None, until: datetime | None) -> tuple[float, float]:
@@ -45,25 +46,18 @@ def report(
     ] = False,
 ) -> None:
     """Write the evidence for switching over as one HTML file, with a verdict."""
-    import contextlib
-
     from controller.evidence.record import Record
     from controller.evidence.verdict import judge
     from controller.journal import replace
     from controller.site import load_site
-    from controller.views.report import report_page, shadow_estimator
+    from controller.views.report import add_replay, report_page
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise Refused(f"--out {out}: the report is a web page, so end its name with .html")
     site = load_site(site_file)
     record = Record(site, *period(site, since, until))
-    if fit and record.wants_replay and (estimator := shadow_estimator()):
-        print(
-            "Fitting a plant to the journal, to estimate the saving (--no-fit skips this).", file=sys.stderr
-        )
-        record.shadow = estimator(site)
-        with contextlib.suppress(OSError):  # a reader with no write access works it out each time
-            record.shadow.save(site)
+    if fit:
+        add_replay(record, starting=lambda: print(FITTING, file=sys.stderr))
     verdict = judge(record)
     try:
         replace(out, report_page(record, verdict))

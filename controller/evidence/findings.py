@@ -63,7 +63,9 @@ class Recurring(NamedTuple):
 
 
 def sides(series: Series) -> dict[InCharge, Side]:
+    """The minutes before a takeover are too few to compare with, and make no side."""
     history = series.history
+    least_s = min(HOUR_S, 0.05 * history.lasts_s.sum())
     outside = {row.name: q.outside(row) for q in series.quantities for row in q.limits}
     units = {name: (history.turning(name) > 0, starts(series, name)) for name in series.site.actuators}
     return {
@@ -79,7 +81,7 @@ def sides(series: Series) -> dict[InCharge, Side]:
             },
         )
         for who in SIDES
-        if history.lasts_s[rows := history.under(who)].any()
+        if history.lasts_s[rows := history.under(who)].sum() > least_s
     }
 
 

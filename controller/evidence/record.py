@@ -60,5 +60,7 @@ class Record:
     @property
     def wants_replay(self) -> bool:
         """Whether a fit to the journal could add anything."""
-        current = self.shadow and self.until - self.shadow.until.timestamp() < DAY_S
-        return "legacy" in self.sides and not self.measured and not current
+        if self.measured or "legacy" not in self.sides:
+            return False
+        newest = self.history.at[self.history.under("legacy")][-1]
+        return not self.shadow or newest - self.shadow.until.timestamp() >= DAY_S
