@@ -34,7 +34,7 @@ def release(
         )
         return
     with control_alone(loaded, print) as (control, _):
-        if not accepted and not (loaded.handover.remote or loaded.handover.heartbeat):
+        if not accepted and control.writer and not control.writer.has_plc:
             control.keeper.state.in_charge = True  # asked for by hand, `release` levels are always owed
         left = control.release(wait)
     if left:

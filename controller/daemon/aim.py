@@ -43,6 +43,6 @@ def longest_wait_s(site: Site, units: Mapping[str, Unit]) -> float:
     return 2 * max(timers_s) + sum(turns_s) + SLACK_S
 
 
-def short_of(aim: Aim, units: Mapping[str, Unit]) -> list[str]:
-    """The units that are not yet there."""
-    return [name for name, goal in aim.items() if units[name].command or units[name].should_move(*goal)]
+def short_of(aim: Aim, units: Mapping[str, Unit]) -> dict[str, int]:
+    """The units that are not yet there, with the level that they are aimed at."""
+    return {n: goal[0] for n, goal in aim.items() if units[n].command or units[n].should_move(*goal)}

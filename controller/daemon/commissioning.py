@@ -13,6 +13,7 @@ from controller.field.poll import Poll
 from controller.journal import Step
 
 MESSAGES_S = 300.0  # how long a silent MQTT sensor is waited for
+METER_TICKS = 9  # and how long the meter has to show a change
 
 
 class Commissioner:
@@ -26,7 +27,8 @@ class Commissioner:
         """It stops at the first failure, because wiring that is wrong in one place cannot be trusted."""
         try:
             if alarm_only:
-                return self._alarm()
+                self._alarm()
+                return
             self._readings()
             self._take()
             for unit in self._dependents_first():
@@ -42,7 +44,6 @@ class Commissioner:
             if left := self._steering.leave():
                 self.steps.append(Step(step="putting back", passed=False, detail=left))
                 self._attendant.say(f"FAILED  putting back: {left}")
-        return None
 
     def _alarm(self) -> None:
         if not self._wants("alarm output", "Switch the alarm output to well, and then to alarm?"):
@@ -85,47 +86,48 @@ class Commissioner:
     def _levels(self, unit: Unit) -> None:
         """Up first and then down, so that no level has to wait for its own `min_off`."""
         name, found, top = unit.name, unit.at_most, unit.actuator.level_count - 1
+        control, steering = self._control, self._steering
+        if control.is_locked(name):
+            self.complete = False
+            self._skip(name, control.hindrance(name, found, steering.tick().decision))
+            return
+        others = f" (and {', '.join(names)} as `needs` asks)" if (names := steering.companions(unit)) else ""
         for level in [*range(found + 1, top + 1), *range(min(found, top - 1), -1, -1)]:
             step = f"{name} at level {level}"
-            if self._control.is_locked(unit, time.monotonic()):
-                self.complete = False
-                return self._skip(name, self._control.hindrance(name, self._steering.tick().decision))
-            if not self._wants(step, f"Move {name} to level {level}?"):
+            if not self._wants(step, f"Move {name} to level {level}{others}?"):
                 continue
-            before = self._steering.tick().poll
-            (after, decision), short = self._steering.move(unit, level)
-            if short and any(r.rule == "require" for r in decision.overrides) and not unit.failures:
+            before = steering.tick().poll
+            (after, decision), short = steering.move(unit, level)
+            if not short:
+                self._witness(step, unit, level, before)
+            elif not unit.failures and any(reason.rule == "require" for reason in decision.overrides):
                 self._skip(step, "The site file requires another level during these hours.")
-                continue
-            if short:
+            else:
                 self._judge(
-                    step, f"{self._control.hindrance(name, decision)} {inspection.strays(after, name)}", ""
+                    step, f"{control.hindrance(name, level, decision)} {inspection.strays(after, name)}"
                 )
-            self._witness(step, unit, level, before)
-        self._steering.put_back(patient=False)
-        return None
+        steering.put_back(patient=False)
 
     def _witness(self, step: str, unit: Unit, level: int, before: Poll) -> None:
-        fault = ""
+        """The outputs read back, but only feedback, the meter or the operator can say what moved."""
+        actuator, fault = unit.actuator, ""
+        telling = actuator.feedback and actuator.feedback.values.count(actuator.feedback.values[level]) == 1
 
         def is_odd() -> bool:
             nonlocal fault
             after = self._steering.tick().poll
-            if unit.actuator.feedback:
-                fault = inspection.odd_feedback(self._control.field, unit.name, level)
-            else:
+            fault = inspection.odd_feedback(self._control.field, unit.name, level)
+            if not (fault or telling):
                 fault = inspection.odd_power(self._site, before, after)
             return bool(fault)
 
-        self._attendant.wait_while(is_odd, max(unit.patience_s, 6 * self._site.site.tick, 2.0))
-        if fault or unit.actuator.feedback:
-            return self._judge(step, fault, "Its feedback confirms it.")
-        state = f"show a setpoint of {unit.actuator.setpoints[level]:g}" if unit.actuator.setpoints else ""
-        if not self._agrees(
-            f"Does {unit.name} itself {state or (f'run at level {level}' if level else 'stand')}?"
-        ):
+        self._attendant.wait_while(is_odd, max(unit.patience_s, METER_TICKS * self._site.site.tick, 2.0))
+        does = f"run at level {level}" if level else "stand"
+        if actuator.setpoints:
+            does = f"show a setpoint of {actuator.setpoints[level]:g}"
+        if not (fault or telling or self._agrees(f"Does {unit.name} itself {does}?")):
             fault = "The operator did not see it: check `address`, `values` and `scale`."
-        return self._judge(step, fault, "It reads back, and the operator saw it.")
+        self._judge(step, fault, "Its feedback confirms it." if telling else "The operator saw it.")
 
     def _heartbeat(self, watchdog_s: float) -> None:
         if not self._wants("heartbeat", "Stop the heartbeat, to see the PLC take over?"):
@@ -173,7 +175,7 @@ class Commissioner:
         self.steps.append(Step(step=step, passed=None, detail=why))
         self._attendant.say(f"  skipped  {step}: {why}")
 
-    def _judge(self, step: str, fault: str, otherwise: str) -> None:
+    def _judge(self, step: str, fault: str, otherwise: str = "") -> None:
         self.steps.append(Step(step=step, passed=not fault, detail=fault.strip() or otherwise))
         if fault:
             raise Stopped(f"FAILED  {step}: {fault.strip()}")

@@ -17,6 +17,7 @@ from controller.daemon.writer import Writer
 from controller.decide.controller import Controller
 from controller.decide.decision import Decision
 from controller.decide.wording import Concern
+from controller.evidence.figures import span
 from controller.field.field import Field
 from controller.field.poll import Poll
 
@@ -76,17 +77,10 @@ class Control:
         if resuming:
             keeper.controller.resume()
 
-        locked = [name for name, unit in self.units.items() if self.is_locked(unit, at_s)]
+        locked = [name for name in self.units if self.is_locked(name)]
         running = {name: None if unit.seen is None else unit.at_most for name, unit in self.units.items()}
         decision = self._decide(poll, running, locked, aim, at_s)
-        facts = (
-            running,
-            poll.running,
-            keeper.controller.latched,
-            keeper.state.in_charge,
-            [*keeper.state.as_found],
-        )
-        keeper.keep(self.units, facts, due=decision.decided)
+        keeper.keep(self.units, (running, poll.running), due=decision.decided)
         if resuming:
             self.orders.done("resume")
 
@@ -110,19 +104,24 @@ class Control:
                 break
             time.sleep(min(RELEASE_POLL_S, self.site.site.tick))
             poll, decision = self.tick(our_turn=False)
-        left = [f"{name} is not at its `release`. {self.hindrance(name, decision)}" for name in writer.owed()]
+        left = [
+            f"{name} is not at its `release`. {self.hindrance(name, level, decision)}"
+            for name, level in writer.owed.items()
+        ]
         left += [*writer.handover.troubles.values(), writer.signal_alarm(False, poll.alarm_output)]
         return [text for text in left if text]
 
-    def hindrance(self, name: str, decision: Decision) -> str:
-        """Why a unit does not go where it is aimed."""
-        concerns = [concern.cause for _, concern in self.units[name].concerns(self._clock.monotonic())]
+    def hindrance(self, name: str, level: int, decision: Decision) -> str:
+        """Why a unit does not go to the level that it is aimed at."""
+        if not decision.in_control:
+            return " ".join(decision.reasons)
+        causes = [concern.cause for _, concern in self.units[name].concerns(self._clock.monotonic())]
         if name in self.orders.lockouts:
-            concerns.append(f"It is locked out: {self.orders.lockouts[name]}")
-        rules = [
-            reason.text for reason in decision.overrides if reason.rule not in ("hold", "policy", "rota")
-        ]
-        return " ".join(concerns or rules) or "It is waiting for its turn."
+            causes.append(f"It is locked out: {self.orders.lockouts[name]}")
+        elif resting_s := self.keeper.controller.resting_s(name, level):
+            causes.append(f"Minimum off time: {name} may not start for another {span(resting_s)}.")
+        rules = [text for rule, text in decision.overrides if rule not in ("hold", "needs", "policy", "rota")]
+        return " ".join(causes or rules) or "It is waiting for its turn."
 
     def concerns(self, poll: Poll) -> dict[str, Concern]:
         at_s = self._clock.monotonic()
@@ -141,13 +140,20 @@ class Control:
         self.keeper.save()
         self.field.close()
 
-    def is_locked(self, unit: Unit, at_s: float) -> bool:
-        return (
-            unit.name in self.orders.lockouts
-            or unit.seen is None
-            or not unit.available
-            or unit.is_stuck(at_s)
-        )
+    def is_locked(self, name: str) -> bool:
+        """Whether a unit is to be left as it is, and worked round."""
+        unit = self.units[name]
+        unfit = unit.seen is None or not unit.available or unit.is_stuck(self._clock.monotonic())
+        return unfit or name in self.orders.lockouts
+
+    def _within_reach(self, aim: Aim, locked: list[str]) -> dict[str, int]:
+        """A unit of a group that cannot go to its aim yet stays, or another would start in its place."""
+        levels = {name: level for name, (level, _) in aim.items()}
+        for name, level in levels.items():
+            unit = self.units[name]
+            if unit.actuator.group and (name in locked or self.keeper.controller.resting_s(name, level)):
+                levels[name] = unit.at_most
+        return levels
 
     def _decide(
         self, poll: Poll, running: dict[str, int | None], locked: list[str], aim: Aim | None, at_s: float
@@ -161,7 +167,7 @@ class Control:
             compressors=poll.running,
             locked=locked,
             broken={name: unit.broken(at_s) for name, unit in self.units.items() if unit.failures},
-            hold=self.orders.holds if aim is None else {name: level for name, (level, _) in aim.items()},
+            hold=self.orders.holds if aim is None else self._within_reach(aim, locked),
             equipment_only=aim is not None,
         )
         decision = step(elapsed_s=self.keeper.elapsed_s(at_s))

@@ -71,15 +71,20 @@ def odd_feedback(field: Field, name: str, level: int) -> str:
 
 
 def odd_power(site: Site, before: Poll, after: Poll) -> str:
-    """A unit on a setpoint starts when it likes, so the meter of such a site proves nothing."""
-    metered = [poll.readings.get("hvac_power") for poll in (before, after)]
-    if metered[0] is None or metered[1] is None or any(unit.setpoints for unit in site.actuators.values()):
+    """A meter proves nothing if it has not been updated, or beside a unit that starts when it likes."""
+    was_kw, is_kw = before.readings.get("hvac_power"), after.readings.get("hvac_power")
+    if (
+        was_kw is None
+        or is_kw is None
+        or is_kw == was_kw
+        or any(unit.setpoints for unit in site.actuators.values())
+    ):
         return ""
     rated = [
         sum(unit.kw[poll.levels[name] or 0] for name, unit in site.actuators.items())
         for poll in (before, after)
     ]
-    change_kw, rated_kw = metered[1] - metered[0], rated[1] - rated[0]
+    change_kw, rated_kw = is_kw - was_kw, rated[1] - rated[0]
     noise_kw = 0.03 * max(rated)
     if (
         abs(change_kw - rated_kw) <= noise_kw

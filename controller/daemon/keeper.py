@@ -43,11 +43,13 @@ class Keeper:
         self._watched_s |= dict.fromkeys(seen, at_s)
         return lost
 
-    def keep(self, units: Mapping[str, Unit], facts: object, due: bool) -> None:
-        """Save if it is `due`, or if `facts` or the units in doubt have changed since the last save."""
-        self.state.moving = [name for name, unit in units.items() if unit.command or unit.seen is None]
-        if due or self._saved_for != (facts, self.state.moving):
-            self._saved_for = (facts, [*self.state.moving])
+    def keep(self, units: Mapping[str, Unit], running: object, due: bool) -> None:
+        """Save if it is `due`, or if what is `running` or anything else has changed since the last save."""
+        state = self.state
+        state.moving = [name for name, unit in units.items() if unit.command or unit.seen is None]
+        facts = (running, [*state.moving], self.controller.latched, state.in_charge, [*state.as_found])
+        if due or facts != self._saved_for:
+            self._saved_for = facts
             self.save()
         else:
             self._file.watched(self._clock.now().timestamp())

@@ -18,6 +18,7 @@ from controller.daemon.lock import open_state_dir
 from controller.errors import Refused
 from controller.journal import replace, state_file
 from controller.site import Site
+from controller.site.values import nearest
 
 Kind = Literal["hold", "lockout", "resume", "alarm-test"]
 
@@ -105,7 +106,7 @@ def units_named(site: Site, name: str) -> list[str]:
     units = [unit for unit, actuator in site.actuators.items() if name in (unit, actuator.group)]
     if not units:
         groups = dict.fromkeys(actuator.group for actuator in site.actuators.values() if actuator.group)
-        raise Refused(f"no actuator is named {name!r}; there are {', '.join([*site.actuators, *groups])}")
+        raise Refused(f"no actuator is named {name!r}; {nearest(name, [*site.actuators, *groups])}")
     return units
 
 

@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 from queue import SimpleQueue
 
-from controller.daemon.accepted import keep_accepted, load_text
+from controller.daemon.accepted import keep_accepted
 from controller.daemon.logs import log
 from controller.daemon.loop import Daemon
 from controller.daemon.notify import notify
 from controller.errors import Refused
-from controller.site import load_site
+from controller.site.load import load_site, read_text
 
 MOST_FAILED_TICKS = 3  # in a row; then it hands back and exits, for systemd to start it afresh
 WATCHDOG_TICKS, SHORTEST_WATCHDOG_S = 6, 30.0
@@ -25,7 +25,7 @@ class Service:
         self._failed_ticks, self._tick_waits = 0, False
 
     def run(self) -> None:
-        text = load_text(self._path)
+        text = read_text(self._path)
         site = load_site(self._path, text)
         with Daemon(site) as daemon:
             keep_accepted(self._path, site, text)
@@ -71,7 +71,7 @@ class Service:
     def _reload(self, daemon: Daemon) -> None:
         notify(reloading=1, monotonic_usec=int(time.monotonic() * 1e6))
         try:
-            text = load_text(self._path)
+            text = read_text(self._path)
             daemon.reload(load_site(self._path, text))
             keep_accepted(self._path, daemon.site, text)
         except Refused as refusal:

@@ -46,18 +46,21 @@ class Steering:
                 self._attendant.say(f"\n  Take care: {concern.cause}")
         return last
 
-    def move(self, unit: Unit, level: int) -> tuple[Round, list[str]]:
-        """Others stay as they were found, but for those that the rules may have to move to make way."""
-        related = {unit.bank, *unit.actuator.needs}
-        related |= {other.name for other in self._units.values() if unit.bank in other.actuator.needs}
-        for row in self._control.site.require:
-            if {unit.name, unit.bank} & {*row.actuators}:
-                related |= {*row.actuators}
-        self._aim = {n: found for n, found in self._found.items() if not {n, self._units[n].bank} & related}
+    def companions(self, unit: Unit) -> list[str]:
+        """The units that `needs` may move to make way for this one."""
+        return [
+            name
+            for name, other in self._units.items()
+            if other.bank in unit.actuator.needs or unit.bank in other.actuator.needs
+        ]
+
+    def move(self, unit: Unit, level: int) -> tuple[Round, dict[str, int]]:
+        free = self.companions(unit)
+        self._aim = {name: found for name, found in self._found.items() if name not in free}
         self._aim[unit.name] = (level, unit.values_at[level])
         return self._reach([unit.name], patient=True)
 
-    def put_back(self, patient: bool = True) -> tuple[Round, list[str]]:
+    def put_back(self, patient: bool = True) -> tuple[Round, dict[str, int]]:
         """Unless `patient`, a unit that must rest first is left for later."""
         self._aim = self._found
         for unit in self._units.values():
@@ -67,11 +70,13 @@ class Steering:
     def leave(self) -> str:
         """Put everything back and let go. It returns what is not as it was found."""
         left = ""
-        if self._control.ours:
+        if self._control.ours or (self._found and not self._writer.has_plc):
             self._attendant.say("Putting everything back. If that has to wait, Ctrl-C leaves at once.")
             try:
                 (_, decision), short = self.put_back()
-                left = " ".join(f"{name}: {self._control.hindrance(name, decision)}" for name in short)
+                left = " ".join(
+                    f"{name}: {self._control.hindrance(name, at, decision)}" for name, at in short.items()
+                )
             except Stopped as stop:
                 short = short_of(self._found, self._units)
                 left = f"{', '.join(short)} may not be as found. {stop}" if short else ""
@@ -82,22 +87,22 @@ class Steering:
             self._writer.let_go(self._control.field.poll().remote, "commissioning is over.")
         return " ".join([left, *self._writer.handover.troubles.values()]).strip()
 
-    def _reach(self, names: Collection[str], patient: bool) -> tuple[Round, list[str]]:
+    def _reach(self, names: Collection[str], patient: bool) -> tuple[Round, dict[str, int]]:
         """Tick until these units are at their aim, or will not get there. It returns those that are not."""
         control, units, until_s = self._control, self._units, time.monotonic() + self._longest_s
+        resting_s, was_resting = control.keeper.controller.resting_s, True
         while True:
             _, decision = last = self.tick()
             at_s, short = time.monotonic(), short_of({name: self._aim[name] for name in names}, units)
-            hopeful = [
-                name for name in short if not (units[name].failures or control.is_locked(units[name], at_s))
+            able = [
+                (n, level) for n, level in short.items() if not (units[n].failures or control.is_locked(n))
             ]
-            moving = any(
-                units[name].command or decision.levels[name] == self._aim[name][0] for name in hopeful
-            )
-            resting = any(control.keeper.controller.resting_s(name, self._aim[name][0]) for name in hopeful)
-            timed = resting or any(reason.rule in ("min_off", "run_on") for reason in decision.overrides)
-            if not (moving or (patient and timed and hopeful)) or at_s > until_s:
+            moving = any(units[name].command or decision.levels[name] == level for name, level in able)
+            resting = any(resting_s(name, level) for name, level in able)
+            timed = resting or was_resting or any(r.rule in ("min_off", "run_on") for r in decision.overrides)
+            if not (moving or (patient and timed and able)) or at_s > until_s:
                 return last, short
-            if not moving:
-                self._attendant.mention(control.hindrance(hopeful[0], decision))
+            if resting or not (moving or was_resting):
+                self._attendant.mention(control.hindrance(*able[0], decision))
+            was_resting = resting  # a unit of a group is asked for one tick after its rest has ended
             self._attendant.pause()

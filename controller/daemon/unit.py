@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from controller.daemon.alarms import Recurrence
 from controller.decide.wording import Concern
-from controller.field.codec import decode, encode
-from controller.field.poll import Poll
+from controller.field.poll import Poll, held_at
 from controller.site import Site
 
 Values = tuple[float | None, ...]  # one for each of the actuator's writes
@@ -36,8 +35,7 @@ class Unit:
     def __init__(self, site: Site, name: str, note: Callable[..., None]) -> None:
         self.name, self.actuator, self._note = name, site.actuators[name], note
         self.bank, settings = self.actuator.group or name, site.site
-        by_write = [[decode(w, encode(w, value)) for value in w.values] for w in self.actuator.writes]
-        self.values_at: list[Values] = list(zip(*by_write, strict=True))
+        self.values_at: list[Values] = held_at(self.actuator)
         self.patience_s = max(
             self.actuator.settle, FEEDBACK_TICKS * settings.tick * bool(self.actuator.feedback)
         )

@@ -25,11 +25,11 @@ class Writer:
         self._gate = Gate(field, keeper, clock)
         self.handover = Handover(field.site, self._gate, note)
         self.sequence = Sequence(field.site, units)
-        self._has_plc = bool(field.site.handover.remote or field.site.handover.heartbeat)
+        self.has_plc = bool(field.site.handover.remote or field.site.handover.heartbeat)
         self.parting: Parting | None = None
         self.why_not = ""  # it is our turn, and we are not in control
         self._our_turn, self._lacking_ticks = True, 0
-        self._unmet: list[str] = []
+        self._unmet: dict[str, int] = {}
         self._signalled: bool | None = None
         self._signal_trouble = ""
 
@@ -53,7 +53,7 @@ class Writer:
         lack = self._lack(decision)
         self._lacking_ticks = self._lacking_ticks + 1 if lack else 0
         overdue = self._lacking_ticks > GRACE_TICKS
-        if lack and overdue and self._has_plc:
+        if lack and overdue and self.has_plc:
             self.why_not = lack
             return self.let_go(poll.remote, lack)
         # With no one else to control the room, the fallback is better than waiting.
@@ -71,10 +71,12 @@ class Writer:
     def let_go(self, remote: bool | None, why: str) -> None:
         """Stop wherever the equipment is. What is still owed stays on record, for `release`."""
         self.handover.hand_back(remote, why)
-        if self._has_plc:
+        if self.has_plc:
             self._keeper.state.in_charge = False
 
-    def owed(self) -> list[str]:
+    @property
+    def owed(self) -> dict[str, int]:
+        """The `release` levels that have not been reached."""
         return short_of(self.parting.aim, self._units) if self.parting else self._unmet
 
     def settle_up(self, aim: Aim) -> None:
@@ -160,7 +162,7 @@ class Writer:
     def _part(self, poll: Poll, decision: Decision, locked: Collection[str]) -> None:
         if self.parting:
             aim, until_s = self.parting
-            if {*short_of(aim, self._units)} - {*locked} and self._clock.monotonic() < until_s:
+            if short_of(aim, self._units).keys() - locked and self._clock.monotonic() < until_s:
                 if self.handover.ours:
                     self.handover.beat()
                 return self._move(decision.levels, aim, locked)

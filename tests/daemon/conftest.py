@@ -20,3 +20,16 @@ def stepped(rig):
 
     with ExitStack() as stack:
         yield make
+
+
+@pytest.fixture
+def live(rig):
+    """Makes a `Rig` for real processes: active, on the rules, quick to tick, and patient with devices."""
+
+    def make(changes=None, source="battery-room", thermostat=False, **options):
+        usual = {"site.mode": "active", "site.policy": "rules", "site.tick": "0.2s"}
+        if source == "battery-room":
+            usual |= {"devices.hvac.timeout": "10s", "devices.bms.timeout": "10s"}
+        return rig(source, usual | (changes or {}), thermostat=thermostat, **options)
+
+    return make

@@ -7,6 +7,20 @@ from controller.daemon import Daemon
 from controller.daemon.orders import Order, Orders
 from controller.journal import Reader, journal_path, state_file
 
+# Limits so wide that a hold always has its way.
+QUIET = {"limits.temperature": [5, 40], "limits.humidity": [1, 99], "limits.module_temperature": 60}
+
+
+def feedback(name, address, values):
+    point = {"device": "hvac", "table": "input", "address": address, "type": "uint16", "values": values}
+    return {f"actuators.{name}.feedback": point}
+
+
+def without_plc():
+    releases = {"cooling": 1, "fan": 2, "heater": 0, "humidifier": 0}
+    changes = {f"actuators.{name}.release": level for name, level in releases.items()}
+    return changes | {"handover": None, "site.protected_by": "a high-temperature trip"}
+
 
 class Stepped(ExitStack):
     def __init__(self, rig):

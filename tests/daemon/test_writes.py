@@ -4,14 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.daemon.stepped import actuator_writes, early_starts
-
-QUIET = {"limits.temperature": [5, 40], "limits.humidity": [1, 99], "limits.module_temperature": 60}
-
-
-def feedback(name, address, values):
-    point = {"device": "hvac", "table": "input", "address": address, "type": "uint16", "values": values}
-    return {f"actuators.{name}.feedback": point}
+from tests.daemon.stepped import QUIET, actuator_writes, early_starts, feedback
 
 
 def test_unchanged_decisions_write_nothing_and_writes_are_counted_across_a_crash(stepped):
@@ -232,3 +225,14 @@ def test_a_unit_in_hand_is_left_alone_and_another_runs_instead(stepped):
     site.start().until(lambda: sum(site.sim.levels[f"blower_{n}"] > 0 for n in range(2, 7)) >= 2)
     assert not site.written("blower_1")
     assert "unavailable:blower_1" in site.alarms
+
+
+@pytest.mark.parametrize("how", ["hold", "lockout"])
+def test_one_fast_blower_never_leaves_too_few_running(stepped, how):
+    site = stepped("drive-station", {"limits.pm25": 400, "limits.pm10": 800, "limits.co2": 9000})
+    site.reach(blower_1=2, blower_2=1, blower_3=0, blower_4=0, blower_5=0, blower_6=0)
+    if how == "lockout":
+        site.orders.give("lockout", "blower_1", reason="left running")
+    site.hold(blower_2=0)
+    site.run(60)
+    assert sum(site.sim.levels[f"blower_{n}"] > 0 for n in range(1, 7)) >= 2
