@@ -1,12 +1,14 @@
 """One connection to an MQTT broker. It reconnects and subscribes again by itself, and says what is wrong."""
 
 import secrets
+import socket
 import ssl
 import sys
 import threading
 from collections.abc import Callable, Collection
 from typing import Any
 
+import paho.mqtt.client
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
@@ -16,6 +18,17 @@ from controller.site.points import Device
 
 KEEPALIVE_S = 30
 MOST_RETRY_S = 10
+
+
+def _wakeup_pair() -> tuple[socket.socket, socket.socket]:
+    pair = socket.socketpair()
+    for end in pair:
+        end.setblocking(False)
+    return pair
+
+
+# paho wakes its thread through a TCP port on loopback, and the daemon may connect only to its devices.
+paho.mqtt.client._socketpair_compat = _wakeup_pair
 
 
 class Broker:
