@@ -1,5 +1,6 @@
 """The command line. A command's module imports what is heavy only when it runs, so `--help` is quick."""
 
+import io
 import sys
 from importlib.metadata import EntryPoint, entry_points, version
 from pathlib import Path
@@ -42,6 +43,8 @@ def _airwarden(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that has no ° must not stop a command
+        sys.stdout.reconfigure(errors="replace")
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_airwarden)
     commands = _commands()

@@ -50,7 +50,7 @@ class Remedies:
         return [*first, *reheat, *self._condense()]
 
     def reheat(self) -> list[Rung]:
-        """A coil cools the air sooner than it dries it, so for a while %RH rises. Warming the air stops that."""
+        """A coil cools the air sooner than it dries it, so for a while %RH rises. Warmth stops that."""
         return [replace(rung, last_resort=True) for rung in self._more("heating")]
 
     def moisten(self) -> list[Rung]:

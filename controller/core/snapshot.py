@@ -35,3 +35,4 @@ class Snapshot(NamedTuple):
     observed: bool = False  # `running` was read from the field, so a change may be only a moment old
     compressors: Array | None = None  # [bank] whether a setpoint-controlled bank's compressor is turning
     usable: Array | None = None  # [step] false for a level that is locked out or known not to work
+    required: Array | None = None  # the requirements' shortfalls, where a group's units cannot share evenly

@@ -95,7 +95,9 @@ def _equipment_rules(xp: Namespace, book: Rulebook, memory: Memory, snapshot: Sn
         rules["run_on"] = (running_on * 1) @ equipment.lacks
     if book.requirements.rows:
         due = xp.asarray(book.requirements.due)[snapshot.minute_of_week]
-        rules["require"] = due @ book.requirements.shortfall
+        rules["require"] = due @ (
+            book.requirements.shortfall if snapshot.required is None else snapshot.required
+        )
     return rules
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from controller.core import Array, Namespace
 from controller.core.equipment import Equipment
 from controller.core.snapshot import Snapshot
+from controller.site.actuators import Actuator
 
 LONG_AGO_S = 30 * 86400.0
 
@@ -21,6 +22,10 @@ class Timers(NamedTuple):
     moved_s: Array  # since the step's bank last changed level
 
 
+def start_gap_s(unit: Actuator) -> float:
+    return 3600 / unit.starts_per_hour if unit.starts_per_hour else 0.0
+
+
 class TimerTable:
     def __init__(self, equipment: Equipment) -> None:
         self.equipment = equipment
@@ -28,10 +33,11 @@ class TimerTable:
         self.min_on_s = equipment.per_step(lambda unit: unit.min_on)
         self.run_on_s = equipment.per_step(lambda unit: unit.run_on)
         self.write_every_s = equipment.per_step(lambda unit: unit.write_every_s)
-        self.start_gap_s = equipment.per_step(lambda unit: 3600 / (unit.starts_per_hour or np.inf))
+        self.start_gap_s = equipment.per_step(start_gap_s)
         self.on_setpoint = equipment.per_step(lambda unit: bool(unit.setpoints)) > 0
         cools = equipment.per_step(lambda unit: unit.role == "cooling")
         self.compressor = cools * (~self.on_setpoint | (equipment.step_level == 1))
+        self.grouped = equipment.per_step(lambda unit: unit.group is not None) > 0
         self.same_bank = equipment.step_bank[:, None] == equipment.step_bank
 
 
@@ -59,6 +65,14 @@ def advance(xp: Namespace, table: TimerTable, last: Timers, snapshot: Snapshot) 
         xp.where(changed & turning, age_s, last.started_s + dt),
         moved_s,
     )
+
+
+def let_groups_make_up(table: TimerTable, timers: Timers, decided: Array) -> Timers:
+    """A group that fell below the level `decided` for it need not wait: each unit has a rest of its own."""
+    lost = (
+        table.grouped & ~timers.entered & (decided[table.equipment.step_bank] >= table.equipment.step_level)
+    )
+    return timers._replace(turning_s=np.where(lost, table.min_off_s, timers.turning_s))
 
 
 def resting_s(xp: Namespace, table: TimerTable, timers: Timers) -> Array:

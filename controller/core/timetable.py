@@ -1,10 +1,12 @@
 """What depends on the time of the week: required ventilation and the price of energy."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from controller.core import Array
 from controller.core.equipment import Equipment
-from controller.site.actuators import Requirement
+from controller.core.timers import start_gap_s
 from controller.site.schema import Site
 from controller.site.values import DAYS, MINUTES_A_DAY, Weekly
 
@@ -32,30 +34,38 @@ def prices(site: Site) -> Array:
 
 class Requirements:
     def __init__(self, site: Site, equipment: Equipment) -> None:
-        self.rows = site.require
-        due, shortfall = [], []
-        for row in self.rows:
-            units = [
-                unit
-                for bank in equipment.banks
-                for unit in bank.units
-                if {unit, bank.name} & {*row.actuators}
-            ]
+        self.rows, self._equipment = site.require, equipment
+        self._units = [
+            [unit for bank in equipment.banks for unit in bank.units if {unit, bank.name} & {*row.actuators}]
+            for row in self.rows
+        ]
+        due = []
+        for row, units in zip(self.rows, self._units, strict=True):
             # It begins early by the longest wait for a start, so that no timer can make it late.
             wait_s = max(
-                max(site.actuators[unit].min_off, 3600 / (site.actuators[unit].starts_per_hour or np.inf))
-                for unit in units
+                max(site.actuators[unit].min_off, start_gap_s(site.actuators[unit])) for unit in units
             )
             wait_s = (wait_s + site.site.stagger * len(units) if row.at_least else 0) + 2 * site.site.tick
             due.append(minutes_in(row, early=int(np.ceil(wait_s / 60))))
-            modes = [equipment.unit_levels(mode) for mode in equipment.modes]
-            shortfall.append([_shortfall(row, [mode[unit] for unit in units]) for mode in modes])
         self.due = np.array(due, float).reshape(-1, MINUTES_A_WEEK).T  # [minute of the week, row]
-        self.shortfall = np.array(shortfall, float).reshape(-1, len(equipment.modes))  # [row, mode]
+        self.shortfall = self.shortfalls({})
 
+    def shortfalls(self, ladders: Mapping[int, list[dict[str, int]]]) -> Array:
+        """[row, mode] level steps by which the mode misses the requirement.
 
-def _shortfall(row: Requirement, levels: list[int]) -> int:
-    """Level steps by which these units miss the requirement."""
-    short = sum(max(0, (row.at_least or 0) - level) for level in sorted(levels)[-row.count :])
-    over = 0 if row.at_most is None else sum(max(0, level - row.at_most) for level in levels)
-    return short + over
+        `ladders` has, for some banks, the units' levels at each level of the bank. The others share evenly.
+        """
+        levels = {}
+        for index, bank in enumerate(self._equipment.banks):
+            even = (dict(zip(bank.units, bank.spread(n), strict=True)) for n in range(bank.top + 1))
+            ladder = ladders.get(index) or list(even)
+            for unit in bank.units:
+                levels[unit] = np.array([rung[unit] for rung in ladder])[self._equipment.modes[:, index]]
+        shortfall = np.zeros((len(self.rows), len(self._equipment.modes)))
+        for index, (row, units) in enumerate(zip(self.rows, self._units, strict=True)):
+            ranked = np.sort([levels[unit] for unit in units], axis=0)
+            if row.at_least is not None:
+                shortfall[index] += np.maximum(row.at_least - ranked[-row.count :], 0).sum(axis=0)
+            if row.at_most is not None:
+                shortfall[index] += np.maximum(ranked - row.at_most, 0).sum(axis=0)
+        return shortfall

@@ -1,7 +1,5 @@
 """Asking the policy when a decision is due, with the `rules` policy standing by."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from controller.core import rules_policy
@@ -49,8 +47,3 @@ class Proposer:
         if self.refusal:
             return f"The policy is refused, so the rules control: {self.refusal}."
         return f"The rules stand in for the policy: {self.failure}." if self.failure else None
-
-
-def check_names(book: Rulebook, levels: Mapping[str, object]) -> None:
-    if strangers := levels.keys() - book.site.actuators.keys() - {*book.equipment.names}:
-        raise Refused(f"no actuator is named {min(strangers)!r}; there are {', '.join(book.site.actuators)}")

@@ -130,7 +130,7 @@ def _blind(grounds: Grounds) -> dict[str, str]:
 
 def _explain(grounds: Grounds, rule: str, mode: int) -> str:
     """Why `rule` objects to `mode`."""
-    book, timers, usable = grounds.book, grounds.memory.timers, grounds.snapshot.usable
+    book, timers, snapshot = grounds.book, grounds.memory.timers, grounds.snapshot
     equipment, table = book.equipment, book.timers
 
     def banks(steps: Array) -> str:
@@ -141,15 +141,14 @@ def _explain(grounds: Grounds, rule: str, mode: int) -> str:
         case "min_off":
             left_s = resting_s(np, table, timers) * reaches
             return f"Minimum off time: {banks(left_s > 0)} may not start for another {_span(left_s.max())}."
-        case "availability" if usable is not None:
-            return f"Not available at that level: {banks(~usable & equipment.stands_at[:, mode])}."
+        case "availability" if snapshot.usable is not None:
+            return f"Not available at that level: {banks(~snapshot.usable & equipment.stands_at[:, mode])}."
         case "run_on":
             recent = equipment.lacks[:, mode] & (table.run_on_s > 0)
             return f"Run-on: what {banks(recent)} needs keeps running for a while after it."
         case "require":
-            due = (
-                book.requirements.due[grounds.snapshot.minute_of_week] * book.requirements.shortfall[:, mode]
-            )
+            short = book.requirements.shortfall if snapshot.required is None else snapshot.required
+            due = book.requirements.due[snapshot.minute_of_week] * short[:, mode]
             names = [
                 name for index in np.flatnonzero(due) for name in book.requirements.rows[index].actuators
             ]

@@ -274,6 +274,22 @@ class TestGroups:
         room.tick(OFF)
         assert room.controller.resting_s("b0", 1) == 540
 
+    @pytest.mark.parametrize(
+        "given", [{"hold": {"b0": 2, "b1": 0, "b2": 0}}, {"running": {"b0": 2}, "locked": ["b0"]}]
+    )
+    def test_one_unit_on_high_does_not_count_as_two_that_are_required(self, given):
+        room = station(self.BLOWERS, require=[{"actuators": ["blowers"], "at_least": 1, "count": 2}])
+        assert room.tick({"blowers": 2}, **given) == {"b0": 2, "b1": 1}
+        assert "require" in room.rules
+
+    def test_another_unit_starts_at_once_for_one_that_drops_out_but_not_after_our_own_stop(self):
+        room = station(self.BLOWERS)
+        room.ticks(2, {"blowers": 1})
+        assert room.tick({"blowers": 2}, running={"b0": 0}) == {"b1": 1, "b2": 1}
+        room.ticks(11, {"blowers": 2})
+        room.tick({"blowers": 1})
+        assert len(room.tick({"blowers": 2})) == 1
+
     def test_the_rules_run_every_unit_low(self):
         assert station(self.BLOWERS).tick() == dict.fromkeys(self.BLOWERS, 1)
 

@@ -113,9 +113,10 @@ def test_no_mode_is_better_by_the_order_of_the_rules_or_nearer_among_the_best(hi
 @SEEDED
 @given(histories())
 def test_every_override_has_a_reason_and_every_sentence_can_be_built(history):
-    for room, _, _, after in play(history):
+    for room, told, _, after in play(history):
         decision = room.last
-        assert bool(decision.reasons) == (after != decision.proposed or not decision.in_control)
+        differs = after != decision.proposed or not decision.in_control
+        assert bool(decision.reasons) == differs or (decision.reasons and told["hold"])
         texts = itertools.chain(decision.overrides, decision.conflicts, decision.concerns.values())
         assert all(text.endswith(".") and "nan" not in text for _, text in texts)
 
