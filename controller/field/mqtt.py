@@ -78,9 +78,13 @@ class Broker:
         connected = self._client.is_connected()
         self._client.disconnect()
         # Stopping waits for the network thread, which a dead broker can hold up for a whole keepalive.
-        stopping = threading.Thread(target=self._client.loop_stop, daemon=True)
+        stopping = threading.Thread(target=self._stop, daemon=True)
         stopping.start()
         stopping.join(2.0 if connected else 0.0)
+
+    def _stop(self) -> None:
+        self._client.loop_stop()
+        self._client._reset_sockets()  # paho leaves its sockets to the garbage collector
 
     def _connected(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
         if reason.is_failure:
