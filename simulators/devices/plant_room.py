@@ -130,8 +130,7 @@ class PlantRoom:
         return any(isinstance(interlock, Interlock) and interlock.latch for interlock in tripped)
 
     def _show(self) -> None:
-        room, show, on = self.room, self.wiring.show, self.faults.on
-        readings = room.plant.sensors(room.state, room.sensed)
+        readings, show, on = self.room.readings(), self.wiring.show, self.faults.on
         for name, interlock in self._site.interlocks.items():
             if isinstance(interlock, Interlock):
                 show(name, bool(on("trip", [name])))

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Room:
         self.now = next(weather)
         self.state = plant.first_state(np, self._sizes, self.now)
         self._noise = self._rng.standard_normal(NOISES)
+        self._uneven_kw = 0.0
         self._sense()
 
     def pass_minute(self, levels: Mapping[str, int], stalled: Collection[str] = ()) -> None:
@@ -33,7 +35,7 @@ class Room:
                 not (bank.actuator.setpoints and {*bank.units} & {*stalled}) for bank in plant.equipment.banks
             ]
             state = state._replace(working=state.working * turns, idle_s=state.idle_s * turns)
-        banks = np.array(plant.equipment.bank_levels(levels))
+        banks, self._uneven_kw = np.array(plant.equipment.bank_levels(levels)), self._unevenness_kw(levels)
         self.state = state = plant.step(np, self._sizes, state, banks, self.now, self._noise)
         true = plant.truth(np, self._sizes, state, self.now)
         self.tally = self._judge.count(np, self.tally, state, true, self.now)
@@ -45,11 +47,26 @@ class Room:
         plant, banks = self.plant, np.array(self.plant.equipment.bank_levels(levels))
         working = np.where(plant.on_setpoint, self.state.working, banks)
         steady = self.state._replace(working=working)
-        return float(plant.advance(np, self._sizes, steady, working, self.now, self._noise)[1])
+        kw = plant.advance(np, self._sizes, steady, working, self.now, self._noise)[1]
+        return float(kw) + self._unevenness_kw(levels)
+
+    def _unevenness_kw(self, levels: Mapping[str, int]) -> float:
+        """The plant spreads a group's level evenly. Units that are not spread so draw this much more."""
+        groups = (
+            bank for bank in self.plant.equipment.banks if bank.units[1:] and not bank.actuator.setpoints
+        )
+        return sum(
+            sum(bank.actuator.kw[levels[unit]] for unit in bank.units)
+            - bank.kw(sum(levels[unit] for unit in bank.units))
+            for bank in groups
+        )
 
     def disturb(self, **room: float) -> None:
         self.state = self.state._replace(room=self.state.room._replace(**room))
         self._sense()
+
+    def readings(self) -> dict[str, Any]:
+        return self.plant.sensors(self.state._replace(kw=self.state.kw + self._uneven_kw), self.sensed)
 
     def score(self) -> Score:
         return self._judge.score(self.tally)
