@@ -77,6 +77,14 @@ def local_clock(epoch_minute: Array, zone: tzinfo) -> tuple[Array, Array]:
     return (local + thursday) % (7 * MINUTES_A_DAY), (day - day.astype("datetime64[Y]")).astype(int) + 1
 
 
+def clear_sky(minute_of_week: Array, day_of_year: Array, latitude: float = 36.0) -> Array:
+    """W/m² on the ground, with the sun at its highest at 13:00."""
+    tilt, north = np.radians(-23.44 * np.cos(2 * np.pi * (day_of_year + 10) / 365)), np.radians(latitude)
+    turn = (minute_of_week % MINUTES_A_DAY / 60 - 13) / 3.82
+    height = np.sin(north) * np.sin(tilt) + np.cos(north) * np.cos(tilt) * np.cos(turn)
+    return 1020 * np.maximum(height, 0) ** 1.15
+
+
 def battery_duty(solar: Array, minute_of_day: Array) -> dict[str, Array]:
     """A battery beside 1 MWp of panels: it charges from 10:00 to 16:00 and discharges from 18:00 to 23:00."""
     hour = minute_of_day // 60
@@ -136,9 +144,6 @@ def generate(start: datetime, days: float, seed: int = 0, climate: Climate = KOR
     dryness = climate.dryness_k * (1 - monsoon) * np.exp(-0.3 * cloud + 0.25 * spells(20))
     dew_point = np.minimum(daily_c - dryness + 0.6 * spells(4), temperature - 0.3)
 
-    tilt, latitude = np.radians(-23.44 * np.cos(2 * np.pi * (day + 10) / 365)), np.radians(climate.latitude)
-    height = np.sin(latitude) * np.sin(tilt) + np.cos(latitude) * np.cos(tilt) * np.cos((hour - 13) / 3.82)
-
     haze, spring = spells(30), np.cos(2 * np.pi * (day - 55) / 365)
     fine = climate.pm25 * np.exp(0.35 * spring + 0.6 * haze + 0.2 * spells(3) - 0.23)
     coarse = 0.85 * climate.pm25 * np.exp(0.45 * spring + 0.35 * haze + 0.4 * spells(12) - 0.19)
@@ -149,7 +154,7 @@ def generate(start: datetime, days: float, seed: int = 0, climate: Climate = KOR
     columns = {
         "outdoor_temperature": temperature,
         "outdoor_humidity": 100 * saturation_pa(np, dew_point) / saturation_pa(np, temperature),
-        "solar": 1020 * np.maximum(height, 0) ** 1.15 * clear,
+        "solar": clear_sky(minute_of_week, day, climate.latitude) * clear,
         "outdoor_pm25": fine + 0.15 * storm,
         "outdoor_pm10": fine + coarse + storm,
     }

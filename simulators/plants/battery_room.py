@@ -23,8 +23,10 @@ class RoomSizes(NamedTuple):
     draw: Array  # [bank] power as a share of the nameplate's, or for cooling of the compressor's
     differential: Array  # [bank] K, of a unit that holds a setpoint
     module_mass: Array = 25000.0  # kJ/K
-    air_mass: Array = 2500.0  # kJ/K, with the racks and linings
+    air_mass: Array = 2500.0  # kJ/K, with the racks
     air_kg: Array = 3224.0  # holding moisture, with the linings
+    lining_mass: Array = 5000.0  # kJ/K
+    lining_kw_k: Array = 0.0  # at 0, the linings are simply part of `air_mass`
     module_kw_k: Array = 4.0
     wall_kw_k: Array = 0.2
     leak_kg_s: Array = 0.056
@@ -34,16 +36,22 @@ class RoomSizes(NamedTuple):
     sun_k: Array = 0.008  # on the walls, for each W/m²
     coil_contact: Array = 0.85  # the share of the air that touches the coil
     own_fan_kg_kj: Array = 0.07  # air for each kW of cooling, where the site has no fan to command
+    own_fan_kw_kw: Array = 0.0  # and the power of those fans
+    derating: Array = 0.0  # the share of cooling lost for each kelvin outdoors above 25 °C
     efficiency: Array = 0.42  # of the compressors, as a share of Carnot's
     least_condensing_c: Array = 30.0
     start_kwh: Array = 0.03
     steam_heat_kw: Array = 0.05  # for each kg/h of the humidifier
     module_spread: Array = 1.0  # of the coldest and hottest module about the mean
+    module_lead_k_kw: Array = (
+        0.0  # a sensor on a module feels the battery's heat before the module's mass does
+    )
 
 
 class Room(NamedTuple):
     air_c: Array
     module_c: Array
+    lining_c: Array
     water: Array  # kg in a kg of air
     stage: Array  # last minute's cooling, in quarters of the whole
 
@@ -86,21 +94,23 @@ class BatteryRoom(Plant):
         return sizes._replace(**{name: getattr(sizes, name) * scale for name in extensive})
 
     def _first_room(self, xp: Namespace, sizes: RoomSizes, now: Weather) -> Room:
-        return Room(*(xp.asarray(value) for value in (23.0, 24.0, 0.008, 0.0)))
+        return Room(*(xp.asarray(value) for value in (23.0, 24.0, 23.0, 0.008, 0.0)))
 
     def advance(
         self, xp: Namespace, sizes: RoomSizes, state: State, working: Array, now: Weather, noise: Array
     ) -> tuple[Room, Array]:
-        air_c, module_c, water, _ = state.room
+        air_c, module_c, lining_c, water, _ = state.room
         step = self.first_step + working
         output = xp.asarray(self._share)[step] * sizes.capacity
         drawn_kw = xp.asarray(self._kw)[step] * sizes.draw
         cooling_kw, steam_kg_h = self.total("cooling", output), self.total("humidifier", output)
         dried_kg_h = self.total("dehumidifier", output)
         stage = 4 * cooling_kw / (self.total("cooling", sizes.capacity) + 1e-9)
+        own_fans_kw = sizes.own_fan_kw_kw * cooling_kw
 
         fans = self.equipment.with_role("fan")
         airflow = self.total("fan", output) if fans else sizes.own_fan_kg_kj * cooling_kw
+        cooling_kw = cooling_kw * xp.maximum(1 - sizes.derating * (now.outdoor_temperature - 25), 0.1)
         over_coil = xp.maximum(sizes.coil_contact * airflow, cooling_kw / MOST_COIL_KJ_KG)
         coil_c, coil_water = coil(xp, air_c, water, cooling_kw / (over_coil + 1e-9))
         condensed = over_coil * xp.maximum(water - coil_water, 0.0)
@@ -112,8 +122,10 @@ class BatteryRoom(Plant):
         outdoor_kg_s = sizes.leak_kg_s + self.total("blower", output)
         outdoor_water = humidity_ratio(xp, now.outdoor_temperature, now.outdoor_humidity)
         from_modules_kw = sizes.module_kw_k * (module_c - air_c)
+        from_lining_kw = sizes.lining_kw_k * (lining_c - air_c)
         into_air_kw = (
             from_modules_kw
+            + from_lining_kw
             + sizes.wall_kw_k * (now.outdoor_temperature + sizes.sun_k * now.solar - air_c)
             + outdoor_kg_s * (now.outdoor_temperature - air_c)
             - (cooling_kw - LATENT_KJ_KG * condensed)
@@ -126,16 +138,18 @@ class BatteryRoom(Plant):
         room = Room(
             air_c + STEP_S * into_air_kw / sizes.air_mass,
             module_c + STEP_S * (_battery_heat_kw(sizes, now) - from_modules_kw) / sizes.module_mass,
+            lining_c - STEP_S * from_lining_kw / sizes.lining_mass,
             xp.maximum(water + STEP_S * water_kg_s / sizes.air_kg, 1e-5),
             stage,
         )
-        return room, drawn_kw.sum() + compressor_kw + starts * sizes.start_kwh * 3600 / STEP_S
+        return room, drawn_kw.sum() + own_fans_kw + compressor_kw + starts * sizes.start_kwh * 3600 / STEP_S
 
     def truth(self, xp: Namespace, sizes: RoomSizes, state: State, now: Weather) -> Readings:
         room = state.room
-        above = 0.5 + 0.32 * _battery_heat_kw(sizes, now) / sizes.module_kw_k
-        hottest = room.module_c + sizes.module_spread * above
-        coldest = room.module_c - sizes.module_spread * (0.5 + 0.4 * room.stage)
+        heat_kw = _battery_heat_kw(sizes, now)
+        module_c = room.module_c + sizes.module_lead_k_kw * heat_kw
+        hottest = module_c + sizes.module_spread * (0.5 + 0.32 * heat_kw / sizes.module_kw_k)
+        coldest = module_c - sizes.module_spread * (0.5 + 0.4 * room.stage)
         return Readings(
             room_temperature=room.air_c,
             room_humidity=relative_humidity(xp, room.air_c, room.water),

@@ -1,9 +1,8 @@
 """What both kinds of room share: equipment that works by role, sizes by name, and imperfect sensors."""
 
-import difflib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from controller.core.equipment import Bank, Equipment
 from controller.core.snapshot import Readings
 from controller.errors import Refused
 from controller.site import Site
+from controller.site.values import nearest
 from simulators.weather import Weather
 
 Sizes: TypeAlias = Any  # each kind has its own NamedTuple of them
@@ -22,6 +22,16 @@ NOISES = 5  # standard normal numbers used each minute: four by the sensors, the
 LATENT_KJ_KG = 2501.0
 LEAST_UNIT_REST_S = 180.0  # a packaged unit's own guard against short cycles
 PER_BANK = ("capacity", "draw", "differential", "fine_caught", "coarse_caught")
+DIVISORS = (
+    "module_mass",
+    "air_mass",
+    "lining_mass",
+    "heat_mass",
+    "air_kg",
+    "volume_m3",
+    "module_kw_k",
+    "efficiency",
+)
 
 
 class State(NamedTuple):
@@ -34,6 +44,17 @@ class State(NamedTuple):
 def power_law(kw: float, one: tuple[float, float], other: tuple[float, float]) -> float:
     """A capacity for a nameplate, on the curve through two known units."""
     return float(one[1] * (kw / one[0]) ** (math.log(other[1] / one[1]) / math.log(other[0] / one[0])))
+
+
+def size_names(sizes: Sizes, banks: Sequence[str]) -> dict[str, tuple[str, tuple[int, ...]]]:
+    """The field and place of each key of `[plant]`. A bank's own size has its name, as in `heater_capacity`."""
+    own = {
+        f"{bank}_{name}": (name, (index,))
+        for index, bank in enumerate(banks)
+        for name in PER_BANK
+        if name in sizes._fields
+    }
+    return own | {name: (name, ()) for name, size in sizes._asdict().items() if np.ndim(size) == 0}
 
 
 class Plant(ABC):
@@ -129,10 +150,11 @@ class Plant(ABC):
         banks = zip(self.equipment.banks, state.working, strict=True)
         return {unit: bool(at) for bank, at in banks if bank.actuator.setpoints for unit in bank.units}
 
-    def varied(self, rng: np.random.Generator, by: float = 0.3) -> Sizes:
+    def varied(self, rng: np.random.Generator, by: float = 0.3, about: Sizes | None = None) -> Sizes:
         """The sizes of a similar room: each is off by up to this share."""
-        sizes = {name: getattr(self.sizes, name) for name in self.VARIED}
-        return self.sizes._replace(
+        about = about or self.sizes
+        sizes = {name: getattr(about, name) for name in self.VARIED}
+        return about._replace(
             **{name: size * rng.uniform(1 - by, 1 + by, np.shape(size)) for name, size in sizes.items()}
         )
 
@@ -146,26 +168,13 @@ class Plant(ABC):
         return sum(per_bank[index] for index in self.equipment.with_role(role))
 
     def _resized(self, sizes: Sizes) -> Sizes:
-        """A size that each bank has is named after the actuator or group, as in `heater_capacity`."""
-        places = {name: (name, ()) for name, size in sizes._asdict().items() if np.ndim(size) == 0}
-        per_bank = {
-            f"{bank}_{name}": (name, (index,))
-            for name in PER_BANK
-            if name in sizes._fields
-            for index, bank in enumerate(self.equipment.names)
-        }
-        known, values = (
-            places | per_bank,
-            {name: np.array(size, float) for name, size in sizes._asdict().items()},
-        )
+        known = size_names(sizes, self.equipment.names)
+        values = {name: np.array(size, float) for name, size in sizes._asdict().items()}
         for key, value in self.site.plant.items():
             if key not in known:
-                nearest = difflib.get_close_matches(key, known, 1, 0)[0]
-                raise Refused(
-                    f"plant.{key}: a {self.site.site.kind} has no such size; did you mean {nearest}?"
-                )
+                raise Refused(f"plant.{key}: a {self.site.site.kind} has no such size; {nearest(key, known)}")
             name, place = known[key]
-            if value < 0 or (value == 0 and name.endswith(("_mass", "_m3", "_kg", "efficiency"))):
+            if value < 0 or (value == 0 and name in DIVISORS):
                 raise Refused(f"plant.{key}: {value:g} is impossible; give a size above zero")
             values[name][place] = value
         return type(sizes)(**{name: size if size.ndim else float(size) for name, size in values.items()})

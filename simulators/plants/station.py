@@ -1,4 +1,4 @@
-"""An underground platform: dust from the trains, CO2, heat and moisture, with blowers and air conditioners."""
+"""An underground platform: dust from the trains, CO2, heat and moisture."""
 
 import math
 from typing import NamedTuple
@@ -84,7 +84,7 @@ class Station(Plant):
         return sizes._replace(**{name: getattr(sizes, name) * scale for name in extensive})
 
     def _filter(self, bank: Bank) -> tuple[float, float]:
-        """Unless the site file says what it catches, a blower smaller than the largest has the finer filter."""
+        """Unless the site file gives `catches`, a blower smaller than the largest has the finer filter."""
         unit = bank.actuator
         if "catches" in unit.model_fields_set:
             return unit.catches

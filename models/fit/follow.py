@@ -1,0 +1,96 @@
+"""The plant run along a history with the logged equipment, and pulled towards each reading as it comes."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from controller.core import Array
+from controller.core.moist_air import humidity_ratio
+from controller.core.snapshot import Readings
+from models.fit.history import Strides
+from models.fit.unknowns import Guess
+from models.rollout import at
+from simulators.plants import NOISES, Plant, Sizes, State
+
+# Errors in these are relative. The floor keeps a reading of zero from counting without bound.
+RELATIVE = {"water": 1e-4, "fine": 3.0, "coarse": 3.0, "co2": 1.0}
+
+
+class Followed(NamedTuple):
+    """Each field has an entry for each stride."""
+
+    errors: dict[str, Array]  # reading less prediction as it began; 0 where there is none
+    state: State  # as it began, once corrected
+    mean_kw: Array
+
+
+def quantities(kind: str, readings: Readings) -> dict[str, Array]:
+    """Readings in the terms of the room's state, on the scale on which their errors are judged."""
+    named = {
+        "air_c": readings.room_temperature,
+        "water": humidity_ratio(jnp, readings.room_temperature, readings.room_humidity),
+    }
+    if kind == "station":
+        coarse = jnp.maximum(readings.pm10 - readings.pm25, 0)
+        named |= {"fine": readings.pm25, "coarse": coarse, "co2": readings.co2}
+    else:
+        spread = readings.hottest_module - readings.coldest_module
+        named |= {"module_c": readings.mean_module, "module_spread": spread}
+    return {name: jnp.log(x + RELATIVE[name]) if name in RELATIVE else x for name, x in named.items()}
+
+
+def run_on(plant: Plant, sizes: Sizes, state: State, stride: Strides) -> tuple[State, Array]:
+    """Through one stride with no reading to help. Gives the state at its end, and its mean power."""
+
+    def minute(state: State, inputs: Array) -> tuple[State, Array]:
+        working, now = inputs
+        room, kw = plant.advance(jnp, sizes, state, working, now, jnp.zeros(NOISES))
+        return state._replace(room=room, working=working, kw=kw), kw
+
+    state, kw = jax.lax.scan(minute, state, (stride.working, stride.weather))
+    return state, kw.mean()
+
+
+def errors_of(plant: Plant, sizes: Sizes, state: State, stride: Strides) -> dict[str, Array]:
+    kind = plant.site.site.kind
+    read = quantities(kind, stride.readings) | {"kw": stride.kw}
+    expected = quantities(kind, plant.truth(jnp, sizes, state, at(stride.weather, 0))) | {"kw": state.kw}
+    return {name: jnp.where(jnp.isnan(x), 0, jnp.nan_to_num(x) - expected[name]) for name, x in read.items()}
+
+
+def corrected(state: State, errors: dict[str, Array], pulls: dict[str, Array], stride: Strides) -> State:
+    room = state.room._asdict()
+    for name in [name for name in room if name in pulls]:
+        change = pulls[name] * errors[name]
+        if name in RELATIVE:
+            room[name] = jnp.maximum((room[name] + RELATIVE[name]) * jnp.exp(change) - RELATIVE[name], 0)
+        else:
+            room[name] += change
+    if "lining_c" in room:  # a mass that no sensor reads goes with the air
+        moved = room["air_c"] - state.room.air_c
+        for name, unread in {"lining_c": True, "module_c": jnp.isnan(stride.readings.mean_module)}.items():
+            with_air = jnp.where(stride.fresh, room["air_c"], room[name] + moved)
+            room[name] = jnp.where(unread, with_air, room[name])
+    if "gust" in room:
+        room["gust"] = jnp.clip(room["gust"] + gust_change(errors, pulls), -3, 3)
+    return state._replace(room=type(state.room)(**room))
+
+
+def gust_change(errors: dict[str, Array], pulls: dict[str, Array]) -> Array:
+    return pulls["gust_by_fine"] * errors["fine"] + pulls["gust_by_coarse"] * errors["coarse"]
+
+
+def follow(plant: Plant, guess: Guess, strides: Strides) -> Followed:
+    sizes = guess.sizes
+
+    def one(state: State, stride: Strides) -> tuple[State, Followed]:
+        errors = errors_of(plant, sizes, state, stride)
+        pulls = {
+            name: jnp.where(stride.fresh, "gust" not in name, pull) for name, pull in guess.pulls.items()
+        }
+        state = corrected(state, errors, pulls, stride)
+        after, mean_kw = run_on(plant, sizes, state, stride)
+        return after, Followed({name: x * ~stride.fresh for name, x in errors.items()}, state, mean_kw)
+
+    return jax.lax.scan(one, plant.first_state(jnp, sizes, at(strides.weather, (0, 0))), strides)[1]

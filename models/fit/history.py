@@ -1,0 +1,131 @@
+"""A log as the plant needs it: inputs for every minute, and readings at the start of every stride."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from controller.core import Array
+from controller.core.snapshot import Readings
+from controller.site.values import MINUTES_A_DAY
+from models.logs import Log, Run
+from simulators.plants import Plant
+from simulators.weather import Weather, by_minute, clear_sky, local_clock
+
+LEAST_STRIDE_MINUTES = 5
+WHEN_UNLOGGED = {"outdoor_temperature": 15.0, "outdoor_humidity": 65.0, "battery_power": 0.0}
+USUAL_CLEARNESS = 0.65
+
+
+class Strides(NamedTuple):
+    """Each field has an entry for each stride."""
+
+    readings: Readings  # as it began; NaN where unknown
+    kw: Array  # metered as it began; NaN where unknown, or where the equipment had just changed
+    weather: Weather  # [minute]
+    working: Array  # [minute, bank]
+    fresh: Array  # nothing is known of the stride before
+    usable: Array  # the levels of the equipment are known
+
+
+@dataclass(frozen=True)
+class History:
+    strides: Strides
+    stride_minutes: int
+    logged: frozenset[str]  # the points that the log has
+
+    def __len__(self) -> int:
+        return len(self.strides.fresh)
+
+    @property
+    def per_day(self) -> int:
+        return max(1, MINUTES_A_DAY // self.stride_minutes)
+
+    @property
+    def days(self) -> float:
+        return float(self.strides.usable.sum() * self.stride_minutes / MINUTES_A_DAY)
+
+    def at(self, index: Array) -> Strides:
+        strides: Strides = jax.tree.map(lambda field: field[index], self.strides)
+        return strides
+
+    def later(self, values: Array, places: Array, strides: int) -> Array:
+        """The values so many strides after each place, or before it: NaN where a gap comes between."""
+        there, run = np.clip(places + strides, 0, len(self) - 1), np.cumsum(self.strides.fresh)
+        return np.where((there == places + strides) & (run[there] == run[places]), values[there], np.nan)
+
+    def whole_days(self) -> Array:
+        """[day, stride] the places of the strides of each unbroken day, from one local midnight to the next."""
+        minute = self.strides.weather.minute_of_week[:, 0] % MINUTES_A_DAY
+        starts = np.flatnonzero(minute[: max(len(self) - self.per_day + 1, 0)] < self.stride_minutes)
+        days = starts[:, None] + np.arange(self.per_day)
+        epoch_minute = self.strides.weather.epoch_minute[:, 0]
+        unbroken = epoch_minute[days[:, -1]] - epoch_minute[days[:, 0]] < MINUTES_A_DAY + 60
+        return days[unbroken & (self.strides.usable[days].mean(axis=1) > 0.9)]
+
+    def weather(self, index: Array) -> Weather:
+        return Weather(*(field[index].ravel() for field in self.strides.weather))
+
+
+def history_of(plant: Plant, log: Log) -> History:
+    step = round(log.step_s / 60)
+    every = math.ceil(LEAST_STRIDE_MINUTES / step)
+    runs = [_strides(plant, run, step, every) for run in log.runs]
+    strides = jax.tree.map(lambda *fields: np.concatenate(fields), *runs)
+    return History(strides, step * every, frozenset({*log.runs[0].readings, *log.runs[0].levels}))
+
+
+def _strides(plant: Plant, run: Run, step: int, every: int) -> Strides:
+    count, stride = math.ceil(len(run.time_s) / every), step * every
+    unknown = np.full(len(run.time_s), np.nan)
+    mean_levels = np.column_stack(list(_mean_levels(plant, run)))
+    working = _by_minute(mean_levels, step)
+    working = np.pad(working, ((0, count * stride - len(working)), (0, 0)), "edge").reshape(count, stride, -1)
+    usable = np.isfinite(working).all(axis=(1, 2))
+    steady = np.append(False, (mean_levels[1:] == mean_levels[:-1]).all(axis=1))
+    # A meter read in the minute of a start shows the start, not the level.
+    steady &= np.append(False, steady[:-1]) | (step > 1)
+    return Strides(
+        Readings(*(run.readings.get(name, unknown)[::every] for name in Readings._fields)),
+        np.where(steady, run.readings.get("hvac_power", unknown), np.nan)[::every],
+        Weather(*(field.reshape(count, stride) for field in _weather(plant, run, count * stride))),
+        np.nan_to_num(working).astype(np.int32),
+        np.append(True, ~usable[:-1]),
+        usable,
+    )
+
+
+def _mean_levels(plant: Plant, run: Run) -> Iterator[Array]:
+    """For each bank, what worked during each step. An actuator that is not in the log is taken to be off."""
+    for bank in plant.equipment.banks:
+        level = np.zeros(len(run.time_s))
+        for unit in bank.units:
+            if bank.actuator.setpoints:
+                level += run.readings.get(f"{unit}.running", 0) * (bank.actuator.level_count - 1)
+            elif unit in run.duty:
+                level += run.duty[unit] @ np.arange(bank.actuator.level_count)
+        yield level
+
+
+def _by_minute(mean_levels: Array, step: int) -> Array:
+    levels = np.repeat(mean_levels, step, axis=0)
+    if step <= LEAST_STRIDE_MINUTES and not np.nansum(mean_levels % 1):
+        # These are instant samples. A change was made, on average, halfway between two of them.
+        early = (step - 1) // 2
+        return np.pad(levels[early:], ((0, early), (0, 0)), "edge")
+    so_far = np.floor(np.nancumsum(levels, axis=0) + 0.5)
+    return np.where(np.isnan(levels), np.nan, np.diff(so_far, axis=0, prepend=0))
+
+
+def _weather(plant: Plant, run: Run, minutes: int) -> Weather:
+    zone = plant.site.site.timezone
+    time_s = np.round(run.time_s / 60) * 60
+    time_s = np.append(time_s, max(time_s[0] + 60 * minutes, time_s[-1] + 60))
+    known = {name: values for name, values in run.readings.items() if np.isfinite(values).any()}
+    columns = {name: np.full(len(time_s), value) for name, value in WHEN_UNLOGGED.items()}
+    columns["solar"] = USUAL_CLEARNESS * clear_sky(*local_clock((time_s // 60).astype(int), zone))
+    columns |= {name: np.append(values, np.nan) for name, values in known.items()}
+    return by_minute(time_s, columns, zone).at(slice(minutes))

@@ -1,0 +1,128 @@
+"""Finding the sizes with which the plant follows a history best, and the others that do nearly as well."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from controller.core import Array
+from models.fit.follow import Followed, follow, gust_change
+from models.fit.history import History, Strides
+from models.fit.unknowns import Guess, Unknowns
+from simulators.plants import Plant, Sizes
+
+MOST_DAYS = 90  # of a longer log, this many are taken, evenly spread
+MOST_STEPS, ENOUGH_GAIN = 30, 1.0
+LEAST_ERROR = {"air_c": 0.03, "module_c": 0.03, "module_spread": 0.03, "kw": 0.02}  # and else 0.5 %
+OUTLIER = 2.0  # beyond this many usual errors, a reading counts for less
+MEMBERS, WIDENED = 16, 1.5
+
+
+@dataclass(frozen=True)
+class Fit:
+    best: Guess
+    ensemble: list[Sizes]  # plants that the log cannot tell from the best, which is the first
+    followed: Followed  # the whole history, by the best
+
+
+class Identification:
+    """Levenberg-Marquardt on the errors of days run side by side, with the usual sizes as a prior."""
+
+    def __init__(self, plant: Plant, history: History) -> None:
+        self._plant, self._history = plant, history
+        self._unknowns = unknowns = Unknowns(plant, history)
+        length = min(history.per_day, len(history))
+        days = np.arange(len(history) // length * length).reshape(-1, length)
+        self._places = days[np.unique(np.linspace(0, len(days) - 1, MOST_DAYS).round().astype(int))]
+        strides = history.at(self._places)
+        self._days = jax.device_put(strides._replace(fresh=strides.fresh | (np.arange(length) == 0)))
+        self._vector = np.zeros(unknowns.count)
+
+        def errors(vector: Array, days: Strides) -> tuple[dict[str, Array], dict[str, Array]]:
+            found = jax.vmap(partial(follow, plant, unknowns.guess(vector)))(days).errors
+            return found, found
+
+        self._slopes_and_errors = jax.jit(jax.jacfwd(errors, has_aux=True))
+        self._follow, self._guess = jax.jit(partial(follow, plant)), jax.jit(unknowns.guess)
+
+    def fit(self, share: float = 1.0) -> Fit:
+        """On this first share of the history. It starts from where the last call ended."""
+        counted = self._places < share * len(self._history)
+        vector, damping = self._vector, 10.0
+        slopes, errors = self._linearise(vector, counted)
+        for _ in range(MOST_STEPS):
+            scales = {name: _scales(name, each) for name, each in errors.items()}
+            curvature, by_day = _normal_equations(slopes, errors, scales)
+            gradient = by_day.sum(axis=0) + vector
+            step = -np.linalg.solve(curvature + (1 + damping) * np.eye(len(vector)), gradient)
+            trial = vector + step / max(1, np.abs(step).max())
+            tried = self._linearise(trial, counted)
+            gain = _cost(vector, errors, scales) - _cost(trial, tried[1], scales)
+            if gain > 0:
+                vector, (slopes, errors), damping = trial, tried, damping / 4
+            else:
+                damping = 8 * damping + 10
+            if abs(gain) < ENOUGH_GAIN:
+                break
+        self._vector = vector
+
+        best = self._plain(vector)
+        followed = jax.device_get(self._follow(best, self._history.strides))
+        if "gust" in best.sizes._fields:
+            changes = gust_change(followed.errors, best.pulls)[followed.errors["fine"] != 0]
+            a_quarter_hour = np.sqrt(
+                np.sum(changes**2) / max(len(changes), 1) * 15 / self._history.stride_minutes
+            )
+            best = best._replace(sizes=best.sizes._replace(gust=a_quarter_hour))
+        others = [self._plain(other).sizes for other in _plausible(vector, curvature, by_day)]
+        unfitted = {"gust": best.sizes.gust} if "gust" in best.sizes._fields else {}
+        return Fit(best, [best.sizes, *(sizes._replace(**unfitted) for sizes in others)], followed)
+
+    def _plain(self, vector: Array) -> Guess:
+        guess: Guess = jax.tree.map(lambda size: np.asarray(size, float), self._guess(vector))
+        return guess
+
+    def _linearise(self, vector: Array, counted: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+        slopes, errors = jax.device_get(self._slopes_and_errors(jnp.asarray(vector), self._days))
+        return slopes, {name: np.where(counted, each, 0).astype(float) for name, each in errors.items()}
+
+
+def _scales(name: str, errors: Array) -> tuple[float, float]:
+    """A quantity's usual error, and what one of its readings is worth, given that errors come in streaks."""
+    known = errors[errors != 0]
+    if len(known) < 2:
+        return 1.0, 0.0
+    usual = max(1.25 * np.abs(known).mean(), LEAST_ERROR.get(name, 0.005))
+    streak = np.clip(known[1:] @ known[:-1] / (known @ known), 0, 0.98)
+    return usual, (1 - streak) / (1 + streak)
+
+
+def _cost(vector: Array, errors: dict[str, Array], scales: dict[str, tuple[float, float]]) -> float:
+    total = vector @ vector / 2
+    for name, (usual, worth) in scales.items():
+        total += worth * OUTLIER**2 * (np.hypot(1, errors[name] / usual / OUTLIER) - 1).sum()
+    return float(total)
+
+
+def _normal_equations(
+    slopes: dict[str, Array], errors: dict[str, Array], scales: dict[str, tuple[float, float]]
+) -> tuple[Array, Array]:
+    """The curvature of the cost without its prior, and each day's part of the gradient."""
+    curvature = by_day = np.zeros(())
+    for name, (usual, worth) in scales.items():
+        error, slope = errors[name], np.nan_to_num(slopes[name]).astype(float)
+        weighted = slope * ((error != 0) * worth / usual**2 / np.hypot(1, error / usual / OUTLIER))[..., None]
+        curvature = curvature + np.tensordot(weighted, slope, ((0, 1), (0, 1)))
+        by_day = by_day + np.einsum("dsu,ds->du", weighted, error)
+    return curvature, by_day
+
+
+def _plausible(vector: Array, curvature: Array, by_day: Array) -> Array:
+    """To first order, what the fit would be had the days been drawn again, and the usual sizes too."""
+    rng, pairs = np.random.default_rng(0), MEMBERS // 2
+    redrawn = WIDENED * rng.standard_normal((pairs, len(by_day))) @ (by_day - by_day.mean(axis=0))
+    pushes = redrawn + rng.standard_normal((pairs, len(vector)))
+    moves = np.linalg.solve(curvature + np.eye(len(vector)), pushes.T).T
+    return (vector + np.concatenate([moves, -moves]))[: MEMBERS - 1]

@@ -1,0 +1,82 @@
+"""A network, of the station paper's shape, that learns what the physics' forecasts miss.
+
+It sees past readings, the calendar and the weather, but never the equipment. What equipment does stays with
+the physics, so the network cannot learn from a thermostat that cooling goes with heat.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from controller.core import Array
+from controller.site.values import MINUTES_A_DAY
+from models.fit.history import History
+from models.fit.identify import Fit
+from models.learners.network import Layers, descend, forward, new_layers
+
+HIDDEN, NETWORKS, BATCH = (32, 16), 4, 128
+ROUNDS, STEPS_A_ROUND, DECAY = 20, 150, 5.0
+CHECKED_EVERY_DAYS = 5  # one day in five chooses the round to keep, and whether to use the network at all
+LEAST_ROWS, LEAST_GAIN = 200, 0.02
+SKEWED = ("pm25", "pm10", "co2")
+
+
+def learn_residual(
+    history: History, fit: Fit, names: list[str], origins: Array, fitted: Array, missed: Array
+) -> Array:
+    """`missed` is [origin, case]. Gives what to add to each forecast: zero for a case that it does not help."""
+    day = history.strides.weather.epoch_minute[origins, 0] // MINUTES_A_DAY
+    checked = fitted & (day % CHECKED_EVERY_DAYS == 0)
+    taught = fitted & ~checked
+    if min(checked.sum(), taught.sum()) < LEAST_ROWS:
+        return np.zeros_like(missed)
+    inputs = _inputs(history, fit, names, origins, taught)
+    scale = np.sqrt(np.mean(np.nan_to_num(missed[taught]) ** 2, axis=0)) + 1e-6
+    keys = jax.random.split(jax.random.key(0), NETWORKS)
+    rows = [(inputs[part], missed[part] / scale) for part in (taught, checked)]
+    networks = jax.jit(jax.vmap(_teach, (0, None, None)))(keys, *rows)
+    learned = np.asarray(jax.jit(jax.vmap(forward, (0, None)))(networks, inputs)).mean(axis=0) * scale
+    before, after = (np.nansum(errors[checked] ** 2, axis=0) for errors in (missed, missed - learned))
+    return learned * (after < (1 - LEAST_GAIN) ** 2 * before)
+
+
+def _inputs(history: History, fit: Fit, names: list[str], origins: Array, taught: Array) -> Array:
+    strides, day = history.strides, history.per_day
+    hour = max(1, day // 24)
+    columns = [errors[origins] for name, errors in fit.followed.errors.items() if name != "kw"]
+    for name in names:
+        values = getattr(strides.readings, name)
+        values = np.log(np.maximum(values, 0) + 10) if name in SKEWED else values
+        now = values[origins]
+        lags = sorted({-1, -2, -hour, -3 * hour, -day, hour - day, -7 * day, hour - 7 * day})
+        columns += [now, *(history.later(values, origins, lag) - now for lag in lags)]
+    weather = strides.weather.at((origins, 0))
+    columns += [weather.outdoor_temperature, weather.solar, np.abs(weather.battery_power)]
+    turns = 2 * np.pi * np.outer([1, 2, 3, 4], weather.minute_of_week / MINUTES_A_DAY)
+    columns += [*np.sin(turns), *np.cos(turns), *(weather.minute_of_week // MINUTES_A_DAY == [[4], [5], [6]])]
+    inputs = np.ma.masked_invalid(np.column_stack(columns))
+    standard = (inputs - inputs[taught].mean(axis=0)) / (inputs[taught].std(axis=0) + 1e-3)
+    return np.clip(standard.filled(0), -6, 6).astype(np.float32)
+
+
+def _loss(layers: Layers, rows: tuple[Array, Array]) -> Array:
+    inputs, wanted = rows
+    return jnp.mean(((forward(layers, inputs) - jnp.nan_to_num(wanted)) * jnp.isfinite(wanted)) ** 2)
+
+
+def _teach(key: Array, taught: tuple[Array, Array], checked: tuple[Array, Array]) -> Layers:
+    optimiser = optax.adam(optax.cosine_decay_schedule(4e-3, ROUNDS * STEPS_A_ROUND))
+    layers = new_layers(key, [taught[0].shape[1], *HIDDEN, taught[1].shape[1]], last_gain=0.1)
+
+    def penalised(layers: Layers, rows: tuple[Array, Array]) -> Array:
+        return _loss(layers, rows) + DECAY / len(taught[0]) * sum((weights**2).sum() for weights, _ in layers)
+
+    def one(carry: tuple[Layers, Array], key: Array) -> tuple[tuple[Layers, Array], tuple[Layers, Array]]:
+        rows = jax.random.randint(key, (STEPS_A_ROUND, BATCH), 0, len(taught[0]))
+        layers, moments = descend(optimiser, penalised, *carry, (taught[0][rows], taught[1][rows]))
+        return (layers, moments), (layers, _loss(layers, checked))
+
+    each, losses = jax.lax.scan(one, (layers, optimiser.init(layers)), jax.random.split(key, ROUNDS))[1]
+    best: Layers = jax.tree.map(lambda part: part[losses.argmin()], each)
+    return best

@@ -1,0 +1,88 @@
+"""The logged days again, under other controllers, in every plant that the log cannot rule out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import numpy as np
+
+from controller.core import Array
+from controller.core.timetable import prices
+from controller.evidence.saving import Range
+from models.export import Network
+from models.fit.follow import follow
+from models.fit.identify import MOST_DAYS
+from models.fit.room import FittedRoom
+from models.fit.unknowns import Guess
+from models.rollout import Rollout, stacked
+from simulators.scoring import Score
+
+WIDEST_POINTS = 15.0
+# Percentage points, for what no fitted size can express: physics left out, levels never seen, other days.
+STRUCTURAL_POINTS, ONE_DAYS_POINTS = 5.0, 10.0
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Arrays and lists have an entry for each plant of the ensemble, the best fit first."""
+
+    days: int
+    logged_kw: Array
+    logged_cost: Array
+    logged_exposure: float | None  # as the sensors read it
+    scores: list[list[Score]]  # [controller][plant]
+
+    def saving(self, controller: int) -> Range:
+        """Against the logged controller."""
+        each = 100 * (1 - np.array([score.mean_cost for score in self.scores[controller]]) / self.logged_cost)
+        half = np.linalg.norm([2 * each.std(), STRUCTURAL_POINTS, ONE_DAYS_POINTS / np.sqrt(self.days)])
+        return Range(low=each[0] - half, best=each[0], high=min(each[0] + half, 100))
+
+    def too_wide(self, controller: int) -> str | None:
+        saving = self.saving(controller)
+        if saving.high - saving.low <= WIDEST_POINTS:
+            return None
+        return (
+            "The log leaves the room too uncertain: plants that fit it equally well disagree on the saving by "
+            f"{saving.high - saving.low:.0f} points. Collect more weeks, with the equipment at more of its levels."
+        )
+
+    def side_effects(self, controller: int) -> Iterator[str]:
+        score = self.scores[controller][0]
+        if self.logged_exposure is not None:
+            yield (
+                f"Dust (mean PM2.5 + PM10) would be {score.exposure:.0f} µg/m³, against "
+                f"{self.logged_exposure:.0f} in the log. `dust_weight` under [objective] trades one for the other."
+            )
+
+
+def spread_days(days: Array) -> Array:
+    """At most `MOST_DAYS` of them, in weeks."""
+    weeks = np.arange(len(days)) // 7
+    return days[np.isin(weeks, np.linspace(0, weeks[-1], MOST_DAYS // 7).round())]
+
+
+def replay(room: FittedRoom, days: Array, networks: Sequence[Network | None]) -> Replay:
+    """`days` are some of the whole days of the history. In `networks`, None stands for `rules`."""
+    days = spread_days(days)
+    strides = room.history.at(days.ravel())
+    jumps = np.diff(days.ravel(), prepend=-2) != 1
+    strides = strides._replace(fresh=strides.fresh | jumps)
+
+    # The logged controller's power comes from the plant too, so that an error in the plant's cancels.
+    guesses = stacked([Guess(sizes, room.fit.best.pulls) for sizes in room.fit.ensemble])
+    followed = jax.jit(jax.vmap(partial(follow, room.plant), (0, None)))(guesses, strides)
+    kw = np.asarray(followed.mean_kw, float)[:, strides.usable]
+    price = prices(room.plant.site)[strides.weather.minute_of_week].mean(axis=1)[strides.usable]
+    dust = strides.readings.pm25 + strides.readings.pm10
+
+    rollout = Rollout(room.plant)
+    proposers = [rollout.by_network(network) if network else rollout.by_rules for network in networks]
+    return Replay(
+        days=len(days),
+        logged_kw=kw.mean(axis=1),
+        logged_cost=np.maximum((kw * price).mean(axis=1), 1e-9),
+        logged_exposure=float(np.nanmean(dust)) if np.isfinite(dust).any() else None,
+        scores=rollout.scores(proposers, room.history.weather(days), room.fit.ensemble),
+    )
