@@ -120,8 +120,8 @@ class Rollout:
 
         def supervised(minutes: Minutes, which: Array, sizes: Sizes) -> Tally:
             def propose(named: dict[str, Array]) -> Proposal:
-                each = stacked([proposer(named) for proposer in proposers])
-                return Proposal(each.levels[which], each.from_rules[which])
+                each = zip(*(proposer(named) for proposer in proposers), strict=True)
+                return Proposal(*(jnp.asarray(field)[which] for field in each))
 
             return self._supervised(propose, sizes, minutes, count)
 
@@ -214,4 +214,4 @@ def at(tree: Any, index: Array) -> Any:
 
 
 def stacked(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *fields: jnp.asarray(fields), *trees)
+    return jax.tree.map(lambda *fields: jnp.asarray(np.array(fields)), *trees)

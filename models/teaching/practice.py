@@ -20,12 +20,12 @@ from simulators.weather import Weather
 # Penalties, in multiples of what the room usually costs to run for the same time.
 OUTSIDE = {"temperature": 6.0, "humidity": 4.0, "dust": 1.0}
 OUTSIDE_ANY_OTHER, BENCHED = 10.0, 0.3
-MINUTES_A_START = 1.0
 
 # These would tie a policy to one hemisphere, or to how one room's modules happen to differ.
 UNTRUSTED = ("season_sin", "season_cos", "hottest_module", "coldest_module")
 NOISE_MINUTES = 100_003  # a prime, so that the same noise does not return at the same hour
 SURVEY_ROOMS, SURVEY_DAYS = 256, 4
+MOST_TRAITS = 16
 
 
 class World(NamedTuple):
@@ -34,6 +34,7 @@ class World(NamedTuple):
     weather: Weather  # every stretch, end to end
     noise: Array
     sizes: Sizes  # each field [plant, ...]
+    traits: Array  # [plant, trait] the few ways in which the sizes differ most
 
 
 class Visit(NamedTuple):
@@ -54,7 +55,7 @@ class Practice:
         whole = [w.at(slice(w.minutes // MINUTES_A_DAY * MINUTES_A_DAY or None)) for w in weather]
         noise = np.random.default_rng(seed).standard_normal((NOISE_MINUTES, NOISES))
         joined = Weather(*(jnp.asarray(np.concatenate(fields)) for fields in zip(*whole, strict=True)))
-        self.world = World(joined, jnp.asarray(noise), stacked(sizes))
+        self.world = World(joined, jnp.asarray(noise), stacked(sizes), jnp.asarray(_traits(sizes)))
         self._survey(jax.random.key(seed))
 
     def arrive(self, world: World, key: Array) -> Visit:
@@ -76,7 +77,7 @@ class Practice:
         visit = self.decide(world, visit, Proposal(jnp.asarray(self.book.equipment.modes)[mode]))
         tally = visit.tally
         weights = np.array([OUTSIDE.get(limit, OUTSIDE_ANY_OTHER) for limit in self.rollout.judge.limits])
-        penalty = ((tally.outside * weights).sum() + MINUTES_A_START * tally.starts) / tally.minutes
+        penalty = (tally.outside * weights).sum() / tally.minutes
         penalty += BENCHED * (visit.room.memory.trust.benched_s > 0)
         return visit, (self._usual_cost - self._cost(tally)) / self._usual_kw - penalty
 
@@ -84,6 +85,10 @@ class Practice:
         """The policy's inputs, of the order of one."""
         named = self.rollout.features(visit.room)
         return (jnp.asarray([named[name] for name in self.features]) - self._centre) / self._spread
+
+    def spread(self, feature: str) -> float:
+        """How much a feature varies, or 0 if the policy does not take it."""
+        return float(self._spread[self.features.index(feature)]) if feature in self.features else 0.0
 
     def network(self, layers: Layers, taught: str) -> Network:
         arrays = [(np.asarray(weights), np.asarray(biases)) for weights, biases in layers]
@@ -135,3 +140,10 @@ def _minutes(world: World, minute: Array) -> Minutes:
 def _range(values: Array) -> tuple[float, float]:
     values = np.asarray(values)
     return float(np.floor(values.min())), float(np.ceil(values.max()))
+
+
+def _traits(sizes: Sequence[Sizes]) -> Array:
+    table = np.array([np.hstack(each) for each in sizes], float)
+    table = table[:, np.ptp(table, axis=0) > 0]
+    ways, weights, _ = np.linalg.svd((table - table.mean(axis=0)) / table.std(axis=0), full_matrices=False)
+    return (0.5 * np.sqrt(len(table)) * ways * weights / weights.max(initial=1))[:, :MOST_TRAITS]
