@@ -18,7 +18,7 @@ from benchmarks.systemd_machine import Machine, booted, wait_until
 
 SITE, UNIT = "/etc/airwarden/room.toml", "airwarden@room"
 PLC_WATCHDOG_S = 18  # six ticks
-SET_UP = f"""
+SET_UP = """
 cd /etc/airwarden && airwarden init battery-room room.toml
 sed -i 's/^mode = "shadow"/mode = "active"/; s/^tick = "10s"/tick = "3s"/; s/^min_off = "5min"/min_off = "1h"/
         s/^# username/username/' room.toml
@@ -145,7 +145,8 @@ def upgrade(site: Site) -> str:
     pid, check, files = site.unit("MainPID"), site.remembers(), f"cat {SITE} /etc/airwarden/room.secrets/*"
     before = site.sh(files)
     site.sh("""
-        cd /root && dpkg-deb --raw-extract airwarden.deb next && sed -i 's/^Version: .*/&+next/' next/DEBIAN/control
+        cd /root && dpkg-deb --raw-extract airwarden.deb next
+        sed -i 's/^Version: .*/&+next/' next/DEBIAN/control
         dpkg-deb -Znone --build next next.deb && dpkg --install next.deb && rm -r next next.deb
     """)
     site.back_in_charge(pid)

@@ -21,8 +21,8 @@ mount -t tmpfs -o mode=755 root "$1" && cd "$1"
 mkdir -p etc opt root run proc sys dev tmp var/tmp var/log .old
 chmod 1777 tmp var/tmp && ln -s ../run var/run
 for tree in usr var/lib/dpkg; do
-    mkdir -p $tree .layers/$tree/upper .layers/$tree/work
-    mount -t overlay overlay -o lowerdir=/$tree,upperdir=$1/.layers/$tree/upper,workdir=$1/.layers/$tree/work $tree
+    layer=$1/.layers/$tree && mkdir -p $tree $layer/upper $layer/work
+    mount -t overlay overlay -o lowerdir=/$tree,upperdir=$layer/upper,workdir=$layer/work $tree
 done
 for name in bin sbin lib lib64; do ln -s usr/$name $name; done
 cp -a /etc/os-release /etc/ld.so.cache /etc/login.defs /etc/alternatives etc

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from controller.site.log_mapping import Column, FileMapping
 from models.logs.sheet import Sheet, key, name_and_unit
@@ -31,6 +32,7 @@ HINTS = {
 }
 
 
+@lru_cache(maxsize=2**14)
 def _keys(heading: str) -> tuple[str, str]:
     return key(heading), key(name_and_unit(heading)[0])
 
@@ -46,7 +48,7 @@ def is_sought(heading: str, sought: Collection[str]) -> bool:
 
 def _find(sheet: Sheet, name: str) -> int | None:
     found = [i for i, heading in enumerate(sheet.header) if heading == name.strip()]
-    found = found or [i for i, heading in enumerate(sheet.header) if key(name) in _keys(heading)]
+    found = found or [i for i, heading in enumerate(sheet.header) if _keys(name)[0] in _keys(heading)]
     if any(not sheet.column(found[0]).equals(sheet.column(other)) for other in found[1:]):
         places = " and ".join(str(i + 1) for i in found)
         raise sheet.source.refusal(f'columns {places} are all "{name}"; rename or remove all but one')
@@ -100,7 +102,7 @@ def mapping_to_paste(sheet: Sheet, missing: Collection[str], used: Collection[in
     lines = [f"[{table}]", _line("time", [sheet.header[i] for i in time]), "", f"[{table}.columns]"]
     lines += [_line(point, guesses.get(point, [])) for point in missing]
     return (
-        "Put this in the site file, check each guess, and fill in what else the file has.\n"
+        "Add these keys to the site file, check each guess, and fill in what else the file has.\n"
         f"Its other columns are {listing}.\n\n" + "\n".join(lines)
     )
 

@@ -11,6 +11,7 @@ import numpy as np
 from controller.errors import Refused
 from controller.journal import Reader
 from controller.site import Site
+from models.logs.columns import MODULES
 from models.logs.epw import read_epw
 from models.logs.quantities import SENSORS, believable
 from models.logs.series import Series, merge
@@ -32,6 +33,11 @@ def listed(paths: Paths) -> list[Path]:
 
 def when(site: Site, time_s: float) -> str:
     return f"{datetime.fromtimestamp(time_s, site.site.timezone):%Y-%m-%d %H:%M}"
+
+
+def absent(wanted: Iterable[str], found: Collection[str]) -> list[str]:
+    """The journal keeps the modules summed up."""
+    return [name for name in wanted if name not in found and not (name == MODULES and "mean_module" in found)]
 
 
 def gather(
@@ -65,9 +71,14 @@ def gather(
     if repeats:
         notes.append(f"{counted(repeats, 'row')} had the time of another row, and counted once")
 
-    missing = [point for point in expected if point not in merged]
-    lacking = [point for point in needs if point not in merged]
-    if lacking := lacking or ["sensor's reading"] * merged.keys().isdisjoint(SENSORS):
+    missing = absent(expected, merged)
+    mapped = {point: column for source in sources for point, column in source.mapping.columns.items()}
+    notes += [
+        f"{point} is mapped to {' and '.join(mapped[point].column)}, but no file has values there"
+        for point in missing
+        if point in mapped
+    ]
+    if lacking := absent(needs, merged) or ["sensor's reading"] * merged.keys().isdisjoint(SENSORS):
         offer = next((trend.offer(missing) for trend in trends if trend.offer), "Export that too.")
         raise Refused("\n".join([*notes, f"{files}: there is no {', '.join(lacking)}. {offer}"]))
     return dict(merged), notes

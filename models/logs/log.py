@@ -7,8 +7,7 @@ import numpy as np
 
 from controller.errors import Refused
 from controller.site import Site
-from models.logs.columns import MODULES
-from models.logs.gather import Paths, gather, listed, point_names, when
+from models.logs.gather import Paths, absent, gather, listed, point_names, when
 from models.logs.quantities import SENSORS
 from models.logs.runs import Run, lay_out, own_step_s
 from models.logs.sheet import counted
@@ -35,9 +34,8 @@ def read_log(site: Site, paths: Paths, step_s: float | None = None, needs: Colle
     if not runs:
         raise Refused(f"{files}: the log is too short, or too broken, for one step of {step_s / 60:g} min")
 
-    missing = {*expected} - {*points} - ({MODULES} if "mean_module" in points else set())
-    if missing:
-        notes.append(f"not in the log: {', '.join(name for name in expected if name in missing)}")
+    if missing := absent(expected, points):
+        notes.append(f"not in the log: {', '.join(missing)}")
     return Log(step_s, runs, (*notes, *_coverage(site, runs, step_s)))
 
 

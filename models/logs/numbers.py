@@ -44,8 +44,10 @@ def decimal_mark(sheet: Sheet, columns: list[int]) -> str:
 
 
 def unit_in_cells(text: pl.Series) -> str:
-    """What follows the first number, as in "21.5 °C"."""
-    return text.drop_nulls().head(50).str.extract(r"\d\s*([%°℃℉\p{L}]\D*[23]?)$").mode().sort().last() or ""  # type: ignore[return-value]
+    """What follows most of the numbers, as in "21.5 °C"."""
+    cells = text.drop_nulls().head(1000)
+    units = cells.filter(cells.str.contains(r"\d")).str.extract(r"\d\s*([%°℃℉\p{L}--eE]\D*[23]?)$")
+    return str(units.mode().sort(nulls_last=True)[0] or "") if len(units) else ""
 
 
 def read_numbers(

@@ -9,6 +9,7 @@ from controller.core import Array
 from controller.decide.readings import MOST, PLAUSIBLE
 from controller.errors import Refused
 from controller.site import Site
+from controller.site.actuators import Actuator
 from controller.site.log_mapping import Column
 from controller.site.units import SENSOR_UNITS, UNITS, unit_named
 from models.logs.series import Series
@@ -137,9 +138,17 @@ def as_levels(cells: Cells, values: Array, column: Column, site: Site) -> Array:
     slack = abs(np.diff(each)).min(initial=1) / 4
     outside = (values < each.min() - slack) | (values > each.max() + slack)
     if outside.sum() > max(1, len(values) / 50):
-        seen = np.unique(values[np.isfinite(values)])
-        offered = seen if len(seen) == count else np.linspace(0, seen[-1], count)
+        offered = _likely_values(
+            site.actuators.get(cells.point), np.unique(values[np.isfinite(values)]), count
+        )
         cause = f"is no level of {cells.point}, {each[0]:g} to {each[-1]:g}. Give its number at each level"
         raise cells.refusal(outside, cause, f"values = [{', '.join(f'{number:g}' for number in offered)}]")
     order = np.argsort(each)
     return np.interp(cells.without(values, outside, "outside the levels"), each[order], order)
+
+
+def _likely_values(actuator: Actuator | None, seen: Array, count: int) -> Array:
+    """A building system often logs what is written, and a lower setpoint is a higher level."""
+    written = [actuator.setpoints, *(write.values for write in actuator.writes)] if actuator else []
+    otherwise = seen if len(seen) == count else np.linspace(0, seen[-1], count)
+    return next((values for values in written if {*seen} <= {*values} and len({*values}) == count), otherwise)

@@ -39,19 +39,22 @@ def lay_out(site: Site, points: Points, leading: Sequence[str], step_s: float) -
     time_s, silences = _grid([one for name in leading for one in points[name]], step_s)
     if not len(time_s):
         return ()
-    readings, levels, duty = {}, {}, {}
+    readings: dict[str, Array] = {}
+    levels, duty, wander_s = {}, {}, SLACK * step_s / 5
     for name, parts in points.items():
         parts = [part.ended_at(silences) for part in parts]
         if name in site.actuators:
-            levels[name] = np.round(parts[0].standing(time_s + SLACK * step_s / 5))
+            levels[name] = np.round(parts[0].standing(time_s + wander_s))
             duty[name] = _duty(parts[0], site.actuators[name].level_count, time_s, step_s)
         elif name.endswith(".running"):
-            readings[name] = parts[0].standing(time_s + SLACK * step_s / 5)
+            readings[name] = parts[0].standing(time_s + wander_s)
         else:
-            readings |= _summary(name, np.array([part.reading(time_s, SLACK * step_s / 5) for part in parts]))
+            summary = _summary(name, np.array([part.reading(time_s, wander_s) for part in parts]))
+            # One file may have each module, and another their summary.
+            readings |= {key: np.where(np.isnan(x), readings.get(key, x), x) for key, x in summary.items()}
 
     names = ["mean_module" if name == MODULES else name for name in leading]
-    known = np.flatnonzero(np.any([np.isfinite(readings[name]) for name in names], axis=0))
+    known: Array = np.flatnonzero(np.any([np.isfinite(readings[name]) for name in names], axis=0))
     breaks = np.flatnonzero(np.diff(time_s[known]) > LATE * step_s) + 1
     stretches = (slice(rows[0], rows[-1] + 1) for rows in np.split(known, breaks) if len(rows))
     return tuple(

@@ -130,7 +130,7 @@ def read_sheet(source: Source, known: Callable[[str], bool]) -> Sheet:
 
 def _delimited(source: Source, known: Callable[[str], bool]) -> Sheet:
     text = _text(source)
-    head = [line[:50_000] for line in text[:1_000_000].split("\n")[:HEADER_WITHIN]]
+    head = [line[:100_000] for line in text[:1_000_000].split("\n")[:HEADER_WITHIN]]
     headers = {
         mark: Header.among(
             (next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in head), known

@@ -1,8 +1,7 @@
 """One trend log, read into a series for each point."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -46,33 +45,45 @@ def read_trend(site: Site, source: Source, points: Collection[str], expected: Co
     at = stamps.drop_nulls().to_numpy()
     decimal = numbers.decimal_mark(sheet, sorted(used))
 
-    series, stages = {}, defaultdict(list)
-    for point, (found, column) in chosen.items():
+    def each_column(point: str, found: list[int], column: Column) -> Iterator[tuple[str, Series]]:
         switch = point not in quantities.SENSORS
-        for place, index in enumerate(found):
-            in_cells = numbers.unit_in_cells(sheet.column(index))
-            said = in_cells or name_and_unit(sheet.header[index])[1] or under_header.get(index, "")
+        for index in found:
+            heading, in_cells = sheet.header[index], numbers.unit_in_cells(sheet.column(index))
             read = numbers.read_numbers(sheet, index, column, decimal, in_cells, switch)
-            if not (logged := read.is_not_null().to_numpy()).any():
-                source.note(f'"{sheet.header[index]}" is empty')
+            if not (filled := read.is_not_null().to_numpy()).any():
+                source.note(f'"{heading}" is empty')
                 continue
-            one = Series.sampled(at[logged], read.to_numpy()[logged])
-            cells = quantities.Cells(sheet, index, point, logged)
+            cells, raw = (
+                quantities.Cells(sheet, index, point, filled),
+                Series.sampled(at[filled], read.to_numpy()[filled]),
+            )
             if switch:
-                one = replace(one, values=quantities.as_levels(cells, one.values, column, site))
-                stages[point].append(_timed(cells, one, column, at))
-            else:
-                unit = column.unit or said or ("" if exported else quantities.unstated_unit(cells, site))
-                one = replace(one, values=quantities.as_readings(cells, one, unit))
-                part = key(sheet.header[index]) if point == columns.MODULES else str(place)
-                series[point, part] = _held(one) if column.on_change else one
-    series |= {(point, "0"): _summed(parts) for point, parts in stages.items()}
+                levels = replace(raw, values=quantities.as_levels(cells, raw.values, column, site))
+                yield heading, _timed(cells, levels, column, at)
+                continue
+            unit = column.unit or in_cells or name_and_unit(heading)[1] or under_header.get(index)
+            unit = unit or ("" if exported else quantities.unstated_unit(cells, site))
+            readings = replace(raw, values=quantities.as_readings(cells, raw, unit))
+            yield heading, _held(readings) if column.on_change else readings
+
+    series: dict[Part, Series] = {}
+    for point, (found, column) in chosen.items():
+        series |= _parts(point, list(each_column(point, found, column)))
     if unused := [name for i, name in enumerate(sheet.header) if name and i not in (*used, *time)]:
         if not exported:
             source.note(f"not used: {', '.join(unused)}")
         head = replace(sheet, cells=sheet.cells.head(10))
         return Trend(series, partial(columns.mapping_to_paste, head, used=used))
     return Trend(series)
+
+
+def _parts(point: str, each: list[tuple[str, Series]]) -> dict[Part, Series]:
+    """Files are joined part by part. Modules may be spread over files, so they go by their headings."""
+    if point == columns.MODULES:
+        return {(point, key(heading)): series for heading, series in each}
+    if point not in quantities.SENSORS and len(each) > 1:
+        return {(point, "0"): _summed([series for _, series in each])}
+    return {(point, str(place)): series for place, (_, series) in enumerate(each)}
 
 
 def _refuse_overflow(sheet: Sheet) -> None:
@@ -133,8 +144,6 @@ def _timed(cells: quantities.Cells, levels: Series, column: Column, rows_at: Arr
 
 def _summed(stages: list[Series]) -> Series:
     """The level of an actuator that has a column for each stage."""
-    if len(stages) == 1:
-        return stages[0]
     each = [merge([stage])[0] for stage in stages]
     whole = merge(each)[0]
     return replace(whole, values=sum(stage.standing(whole.at) for stage in each))

@@ -173,6 +173,17 @@ def test_a_sensor_with_a_unit_of_its_own_leaves_a_bare_column_in_doubt(site, tmp
         read_log(plain.model_copy(update={"sensors": in_watts}), path)
 
 
+def test_one_odd_cell_does_not_set_the_unit_of_its_column(read, table):
+    log = read(table("room_temperature,battery_power,co2", ["21,1.5E3,400", "70 F,2E3,400", "22,-1e2,400"]))
+    assert_allclose(log.runs[0].readings["room_temperature"], [21, np.nan, 22])
+    assert_allclose(log.runs[0].readings["battery_power"], [1500, 2000, -100])
+
+
+def test_a_mapped_column_that_no_file_has_is_named(read):
+    log = read(CLEAN, mapping='log.columns.cooling = "Stgae"')
+    assert "cooling is mapped to Stgae, but no file has values there" in log.notes
+
+
 def test_each_dropped_value_is_accounted_for(read, table):
     cells = ["21", "n/a", "21", "<5", "21", "-999", "21", "0", "21", "32767", "21", "inf"]
     mapping = 'log.columns.room_temperature = { column = "t", invalid = [-999] }'

@@ -26,7 +26,7 @@ def test_the_journal_and_its_export_give_the_room_as_it_was(rig, tmp_path):
     (exported := tmp_path / "export.csv").write_text(room.cli("export").stdout)
 
     for path in journal_path(room.site), exported:
-        log = read_log(room.site, path, needs=room.site.actuators)
+        log = read_log(room.site, path, needs=[*room.site.sensors, *room.site.actuators])
         assert (log.step_s, [len(run.time_s) for run in log.runs]) == (60, [30, 30])
         assert not any("not in the log" in note for note in log.notes)
         for run in log.runs:

@@ -118,6 +118,12 @@ def test_modules_are_summed_up_from_those_that_answer(read, table):
     assert summary == [[24, 27], [26, 27], [28, 27]]
 
 
+def test_a_file_of_modules_and_a_file_of_their_summary_join(read, table):
+    later = table("room_temperature,mean_module", ["21,27", "21,28"], start="2024-03-13 00:10")
+    (run,) = read(table("room_temperature,module_temperatures", ["21,25", "21,26"]), later).runs
+    assert run.readings["mean_module"].tolist() == [25, 26, 27, 28]
+
+
 @pytest.mark.parametrize(("kwh", "kw"), [([1, 0.5, 1], [12, 6, 12]), ([900, 900.5, 901.5], [nan, 6, 12])])
 def test_energy_for_each_interval_or_on_a_meter_becomes_power(read, table, kwh, kw):
     (run,) = read(table("room_temperature,hvac_power (kWh)", [f"21,{each}" for each in kwh])).runs
