@@ -67,7 +67,7 @@ def main(kills: int) -> None:
     chance, counts = random.Random(0), Counter[str]()
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(
-        ["benchmarks.kills", "controller.daemon.service", "controller.daemon.metronome"]
+        ["tests.rig", "tests.daemon.stepped", "controller.daemon.service", "controller.daemon.metronome"]
     )
     changes = (
         CHANGES | QUIET | without_plc() | {f"actuators.{unit}.min_off": f"{MIN_OFF_S}s" for unit in UNITS}

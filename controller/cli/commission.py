@@ -25,8 +25,8 @@ def commission(
 ) -> None:
     """Make the first writes, asking before each step, and put everything back. Exits 1 unless it passed."""
     from controller.daemon.alone import control_alone
-    from controller.daemon.attendant import Attendant
-    from controller.daemon.commissioning import Commissioner
+    from controller.daemon.commission.attendant import Attendant
+    from controller.daemon.commission.steps import Commissioner
     from controller.daemon.orders import Orders
     from controller.daemon.status import look
     from controller.journal import Commissioning

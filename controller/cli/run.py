@@ -15,7 +15,7 @@ def run(site: SiteFile) -> None:
     events: SimpleQueue[str] = SimpleQueue()
     # Before the slow imports, so that an early signal is acted on and does not kill.
     for number, event in {signal.SIGTERM: "stop", signal.SIGINT: "stop", signal.SIGHUP: "reload"}.items():
-        signal.signal(number, lambda *_, event=event: events.put(event))  # type: ignore[misc]
+        signal.signal(number, lambda *_, event=event: events.put(event))
     os.umask(os.umask(0) | 0o027)
 
     from controller.daemon.logs import configure_logs

@@ -1,4 +1,12 @@
-"""The running daemon. `loop` is one tick, `gate` makes every write, and `service` keeps it ticking."""
+"""The running daemon, from the outside in:
+
+service   the process: signals, reloads, systemd, and the `metronome`
+loop      one tick: `control`, then `alarms`, the journal and the live views
+control   look at the field and each `unit`, take the operator's `orders`, and ask the controller
+writer    `handover`, then each move in its `sequence`; never built in shadow
+gate      the one place that writes
+keeper    the timers, kept true across restarts in the `state` file
+"""
 
 from typing import TYPE_CHECKING, Any
 

@@ -66,7 +66,8 @@ class Gate:
         if every_s is None or self._clock.monotonic() + self._tick_s < unit.written_s + every_s:
             return
         values = unit.command.values if unit.command else unit.outputs
-        if (unit.command or unit.asked == level) and self._allows(unit, level) and self._clear():
+        stands = not unit.command.refusal if unit.command else unit.asked == level
+        if stands and self._allows(unit, level) and self._clear():
             for write, value in zip(unit.actuator.writes, values, strict=True):
                 if value is not None:
                     self._keeper.count(unit.name, 1)
@@ -94,7 +95,7 @@ class Gate:
         for step in start:
             if (written := self._field.write(write, step, read_back=False)).outcome != "confirmed":
                 return Written("refused", written.detail)
-            if isinstance(self._clock, SystemClock):
+            if isinstance(self._clock, SystemClock):  # a simulation's drives do not wait
                 time.sleep(START_STEP_S)
             if not self._clear():
                 return Written("refused", "an interlock tripped during its start")

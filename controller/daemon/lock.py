@@ -42,11 +42,20 @@ def claim_state(site: Site) -> ExitStack:
             for _ in range(ATTEMPTS):  # `is_claimed` holds it for an instant
                 with suppress(BlockingIOError):
                     fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    _sweep(site)
                     return held.pop_all()
                 time.sleep(0.05)
         except OSError as error:
             raise Refused(f"{path}: {error.strerror}; run as the owner of the state directory") from None
     raise Refused(f"{site.site.name} is already running: another process holds {path}; stop that one first")
+
+
+def _sweep(site: Site) -> None:
+    """A process that is killed as it replaces a file leaves its draft. An operator's may be in use."""
+    for draft in site.site.state_dir.glob(state_file(site, "*.draft").name):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - 60:
+                draft.unlink()
 
 
 def is_claimed(site: Site) -> bool:

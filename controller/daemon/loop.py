@@ -109,6 +109,7 @@ class Daemon:
 
     def _rewire(self, controller: Controller) -> None:
         """The equipment is handed back through the wiring that took it."""
+        Field(controller.site).close()  # whatever would refuse the new wiring does so before we let go
         self._outputs.close()
         try:
             claim_outputs(controller.site).close()

@@ -69,7 +69,7 @@ class Orders:
         with self._refusing(), contextlib.suppress(FileNotFoundError):
             while True:
                 with os.scandir(self._site.site.state_dir) as entries:
-                    files = [entry for entry in entries if entry.name.startswith(stem)]
+                    files = [e for e in entries if e.name.startswith(stem) and e.name.endswith(".json")]
                 with contextlib.suppress(FileNotFoundError):  # withdrawn this instant, so look again
                     return {f.name: (f.inode(), f.stat(follow_symlinks=False).st_mtime_ns) for f in files}
         return {}
@@ -78,7 +78,7 @@ class Orders:
         """By kind and name."""
         orders = {}
         for file in self.listing():
-            kind, _, name = file.removeprefix(self._stem.name).partition(".")
+            kind, _, name = file.removeprefix(self._stem.name).removesuffix(".json").partition(".")
             try:
                 order = Order.model_validate_json(self._stem.with_name(file).read_bytes())
             except (OSError, ValidationError):
@@ -90,7 +90,7 @@ class Orders:
         return {name: order for (its_kind, name), order in self.read().items() if its_kind == kind}
 
     def _path(self, kind: str, name: str) -> Path:
-        return Path(f"{self._stem}{kind}.{quote(name, safe='')}".removesuffix("." * (not name)))
+        return Path(f"{self._stem}{kind}{'.' if name else ''}{quote(name, safe='')}.json")
 
     @contextlib.contextmanager
     def _refusing(self) -> Iterator[None]:

@@ -13,6 +13,7 @@ Values = tuple[float | None, ...]  # one for each of the actuator's writes
 
 FEEDBACK_TICKS = 3  # the least that equipment is given to follow its outputs
 ATTEMPTS = 3  # a busy device gets another chance before a level is given up
+REFUSED_STOP_TICKS = 6
 LONGEST_BACK_OFF = 16  # in decisions
 
 
@@ -39,7 +40,7 @@ class Unit:
         self.patience_s = max(
             self.actuator.settle, FEEDBACK_TICKS * settings.tick * bool(self.actuator.feedback)
         )
-        self._decide_every_s = settings.decide_every
+        self._settings = settings
 
         self.outputs: Values = ()
         self.asked: int | None = None  # the level that its outputs hold
@@ -138,29 +139,34 @@ class Unit:
             yield f"tug-of-war:{name}", Concern("warning", cause)
 
     def _settle(self, command: Command, at_s: float, ours: bool) -> None:
-        level, taken = command.level, self.holds(command.values)
-        if taken and self.seen == level:
-            return self.confirm(command)
-        if at_s < command.until_s:
-            return None
-        self.command = None
-        if self.seen is None or not ours:
-            return self._report(
-                command, "unknown", f"Whether {self.name} went to level {level} is not known."
-            )
+        taken = self.holds(command.values)
+        if taken and self.seen == command.level:
+            self.confirm(command)
+        elif at_s >= command.until_s:
+            self.command = None
+            if self.seen is not None and ours:
+                self._fail(command, taken, self.seen, at_s)
+            else:
+                self._report(
+                    command, "unknown", f"Whether {self.name} went to level {command.level} is unknown."
+                )
+
+    def _fail(self, command: Command, taken: bool, seen: int, at_s: float) -> None:
+        """`taken`: the outputs hold the command, so it is the equipment that does not follow."""
+        level = command.level
         shown = ", ".join("nothing" if value is None else f"{value:g}" for value in self.outputs)
-        why = command.refusal or (
-            f"its feedback shows level {self.seen}" if taken else f"it reads back {shown}"
-        )
+        why = command.refusal or (f"its feedback shows level {seen}" if taken else f"it reads back {shown}")
         cause = f"{self.name} does not go to level {level}: {why}."
         self._report(command, "refused", cause)
         self._misses += 1
         if self._misses >= ATTEMPTS or (taken and not command.refusal):
-            stuck_at = None if level > self.seen else self.seen
+            stuck_at = None if level > seen else seen
             before = self.failures.get(level)
             waited = min(2 * before.waited, LONGEST_BACK_OFF) if before and stuck_at is None else 1
-            self.failures[level] = Failure(cause, stuck_at, at_s + waited * self._decide_every_s, waited)
-        return None
+            wait_s = waited * self._settings.decide_every
+            if command.refusal and stuck_at is not None:  # a stop may be urgent, and a refusal wears nothing
+                wait_s = min(wait_s, REFUSED_STOP_TICKS * self._settings.tick)
+            self.failures[level] = Failure(cause, stuck_at, at_s + wait_s, waited)
 
     def _mended(self, level: int, failure: Failure) -> bool:
         return self.seen == level if failure.stuck_at is None else self.seen != failure.stuck_at

@@ -45,28 +45,12 @@ class Writer:
         self._gate.open, self.why_not = decision.in_control, ""
         if not decision.in_control:
             why = "an interlock has tripped or cannot be read."
-            self.why_not = why * self._our_turn
-            return self.let_go(poll.remote, why)
-        if not self._our_turn:
-            return self._part(poll, decision, locked)
-
-        lack = self._lack(decision)
-        self._lacking_ticks = self._lacking_ticks + 1 if lack else 0
-        overdue = self._lacking_ticks > GRACE_TICKS
-        if lack and overdue and self.has_plc:
-            self.why_not = lack
-            return self.let_go(poll.remote, lack)
-        # With no one else to control the room, the fallback is better than waiting.
-        taking = not self.handover.ours and (not lack or overdue)
-        if taking or self.handover.ours:
-            self._note_as_found()
-        if taking:
-            self._take(poll, locked)
-        if self.handover.ours:
-            self._move(decision.levels, aim, locked)
-            if not taking:
-                self.handover.beat()
-        return None
+            self.why_not = why if self._our_turn else ""
+            self.let_go(poll.remote, why)
+        elif self._our_turn:
+            self._control(poll, decision, aim, locked)
+        else:
+            self._part(poll, decision, locked)
 
     def let_go(self, remote: bool | None, why: str) -> None:
         """Stop wherever the equipment is. What is still owed stays on record, for `release`."""
@@ -108,6 +92,23 @@ class Writer:
         if self._signal_trouble:
             yield "alarm-output", Concern("warning", self._signal_trouble)
 
+    def _control(self, poll: Poll, decision: Decision, aim: Aim | None, locked: Collection[str]) -> None:
+        lack = self._lack(decision)
+        self._lacking_ticks = self._lacking_ticks + 1 if lack else 0
+        overdue = self._lacking_ticks > GRACE_TICKS
+        if overdue and self.has_plc:
+            self.why_not = lack
+            self.let_go(poll.remote, lack)
+        elif self.handover.ours:
+            self._note_as_found()
+            self._move(decision.levels, aim, locked)
+            self.handover.beat()
+        elif overdue or not lack:  # with no one else to control the room, the fallback is better than waiting
+            self._note_as_found()
+            self._take(poll, locked)
+            if self.handover.ours:
+                self._move(decision.levels, aim, locked)
+
     def _lack(self, decision: Decision) -> str:
         """What stands in the way of taking the equipment, or of keeping it."""
         units, at_s = self._units.values(), self._clock.monotonic()
@@ -117,11 +118,8 @@ class Writer:
             return ""
         if decision.blind:
             return "it is waiting for good readings."
-        return (
-            ""
-            if all(unit.is_steady(at_s) for unit in units)
-            else "it is waiting for the equipment to settle."
-        )
+        steady = all(unit.is_steady(at_s) for unit in units)
+        return "" if steady else "it is waiting for the equipment to settle."
 
     def _note_as_found(self) -> None:
         as_found = self._keeper.state.as_found
@@ -165,7 +163,8 @@ class Writer:
             if short_of(aim, self._units).keys() - locked and self._clock.monotonic() < until_s:
                 if self.handover.ours:
                     self.handover.beat()
-                return self._move(decision.levels, aim, locked)
+                self._move(decision.levels, aim, locked)
+                return
             self.settle_up(aim)
             self.parting = None
-        return self.let_go(poll.remote, "it is handed back.")
+        self.let_go(poll.remote, "it is handed back.")

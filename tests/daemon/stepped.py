@@ -68,7 +68,7 @@ class Stepped(ExitStack):
     def hold(self, lasts_s=86400, **levels):
         for name, level in levels.items():
             order = Order(at=self.now(), by="test", level=level, lasts_s=lasts_s)
-            state_file(self.site, f"order.hold.{name}").write_text(order.model_dump_json())
+            state_file(self.site, f"order.hold.{name}.json").write_text(order.model_dump_json())
 
     def reach(self, **levels):
         self.hold(**levels)

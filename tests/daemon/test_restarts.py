@@ -10,6 +10,7 @@ import pytest
 from controller.daemon import Daemon, state
 from controller.errors import Refused
 from controller.journal import Reader, journal_path, state_file
+from controller.site.points import Device
 from tests.daemon.stepped import QUIET, actuator_writes, early_starts, without_plc
 
 
@@ -133,6 +134,17 @@ def test_a_reload_of_the_same_wiring_does_not_let_go_and_one_into_shadow_does(st
     assert site.sim.writes == writes
 
 
+def test_a_reload_with_wiring_that_cannot_be_opened_changes_nothing(stepped, tmp_path):
+    site = rested(stepped)
+    (tmp_path / "ca.pem").write_text("not a certificate")
+    url = site.site.devices["weather"].url.replace("mqtt:", "mqtts:")
+    secured = {"weather": Device(url=url, ca_file=tmp_path / "ca.pem")}
+    with pytest.raises(Refused, match="TLS"):
+        site.daemon.reload(site.site.model_copy(update={"devices": site.site.devices | secured}))
+    site.run(2000)
+    assert (site.written("remote"), site.alarms) == ([1], {})
+
+
 def test_a_bad_policy_at_the_start_raises_an_alarm_and_the_rules_control(stepped, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(b"\x08\x08")
     site = stepped(changes={"site.policy": str(tmp_path / "cut.onnx")})
@@ -170,7 +182,7 @@ def test_a_hold_survives_a_crash_and_still_ends_on_time(stepped):
 def test_a_locked_out_unit_gets_no_write_from_any_rule_fallback_refresh_or_stop(stepped):
     site = stepped(changes=without_plc() | {"actuators.cooling.refresh": "20s"}, start=False)
     site.orders.give("lockout", "cooling", reason="new belt")
-    cut_short(state_file(site.site, "order.lockout.cooling"))
+    cut_short(state_file(site.site, "order.lockout.cooling.json"))
     site.start().hold(cooling=2)
     site.run(400)
     for reading in (40, None):

@@ -236,3 +236,14 @@ def test_one_fast_blower_never_leaves_too_few_running(stepped, how):
     site.hold(blower_2=0)
     site.run(60)
     assert sum(site.sim.levels[f"blower_{n}"] > 0 for n in range(1, 7)) >= 2
+
+
+def test_a_stop_that_a_device_refuses_for_a_while_is_soon_tried_again(stepped):
+    site = stepped(changes=QUIET)
+    site.reach(heater=1, fan=1)
+    with site.sim.inject("only-function", "heater", 15):
+        site.hold(heater=0, fan=0)
+        site.run(100)
+        assert site.sim.levels["fan"] == 1
+        assert "function = 15" in site.alarms["disobeys:heater"]
+    site.until(lambda: not (site.sim.levels["heater"] or site.sim.levels["fan"]), 80)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from controller.daemon.aim import Aim, longest_wait_s, short_of
-from controller.daemon.attendant import Attendant, Stopped
+from controller.daemon.commission.attendant import Attendant, Stopped
 from controller.daemon.control import Control, Round
 from controller.daemon.unit import Unit
 from controller.daemon.writer import Writer

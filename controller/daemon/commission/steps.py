@@ -3,10 +3,10 @@
 import time
 from graphlib import TopologicalSorter
 
-from controller.daemon import inspection
-from controller.daemon.attendant import Attendant, Stopped
+from controller.daemon.commission import inspection
+from controller.daemon.commission.attendant import Attendant, Stopped
+from controller.daemon.commission.steering import Steering
 from controller.daemon.control import Control
-from controller.daemon.steering import Steering
 from controller.daemon.unit import Unit
 from controller.daemon.writer import Writer
 from controller.field.poll import Poll

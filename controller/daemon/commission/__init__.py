@@ -1,0 +1,1 @@
+"""An attended first write: `steps` is the procedure, `steering` moves the units, `inspection` judges them."""
