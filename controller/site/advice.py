@@ -43,8 +43,8 @@ def _safety(book: Rulebook) -> Iterator[str]:
         if any(write.start for write in unit.writes) and unit.refresh is None:
             yield f"{name} has no `refresh`. Most drives trip when nothing writes to them for a while."
     for row in book.limits.rows:
-        if not row.ladder:
-            yield f'No actuator can help against "{row.name}", so that limit will only raise an alarm.'
+        if all(rung.met[0] for rung in row.ladder):  # with everything off
+            yield f'Nothing can be switched on against "{row.name}", so that limit may not be held.'
     if book.equipment.with_role("blower"):
         wanted = [name for limit, name in OUTDOORS.items() if getattr(site.limits, limit) is not None]
         if lacking := [name for name in wanted if name not in site.sensors]:

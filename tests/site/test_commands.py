@@ -63,6 +63,7 @@ def test_check_advises_on_likely_slips(rig, capsys):
         "one master",
     ):
         assert words in said.partition("Advice")[2]
+    assert said.count("Nothing can be switched on") == said.count('against "too dry"') == 1
     assert "hunter2" not in said
 
 
