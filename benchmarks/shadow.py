@@ -14,15 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.manual import publish
-from controller import Controller
 from controller.daemon import Daemon
 from controller.daemon.logs import configure_logs
+from controller.decide.policy_file import find_policy
 from controller.evidence.record import Record
 from controller.site import Site, load_site
+from models.export import read_network
+from models.rollout import Rollout
 from simulators.devices import Simulator
 from simulators.legacy import Legacy
 from simulators.plants import STEP_S, Sizes, plant_for
-from simulators.scoring import by_controller, score
 from simulators.weather import Weather, generate
 from tests.rig import Rig, airwarden
 
@@ -59,6 +60,7 @@ def legacy_run(case: Case, folder: Path, days: float, shadowed: bool) -> dict[st
             devices = Simulator(rig.site, live=False, weather=weather, sizes=sizes, thermostat=False)
             running.enter_context(devices)
             clients: list[Any] = [running.enter_context(Legacy(devices))]
+            clients[0].field.sharing = False  # as a PLC does, it keeps its connection
             if shadowed:
                 clients.append(running.enter_context(Daemon(rig.site, devices)))
             for minute in range(round(1440 * days)):
@@ -90,10 +92,9 @@ def row(case: Case, folder: Path) -> list[str]:
     shadowed = legacy_run(case, folder / "shadowed", DAYS, shadowed=True)
     legacy_run(case, folder / "one-day", 1, shadowed=True)
     site = load_site(folder / "shadowed" / "site.toml")
-    plant, (weather, sizes) = plant_for(site), case.world(site)
-    true = 100 * (
-        1 - score(plant, weather, by_controller(plant, Controller(site)), sizes).mean_kw / alone["kw"]
-    )
+    rollout, (weather, sizes) = Rollout(plant_for(site)), case.world(site)
+    policy = rollout.by_network(read_network(find_policy(case.kind), rollout.book))
+    true = 100 * (1 - rollout.scores([policy], weather, [sizes])[0][0].mean_kw / alone["kw"])
     found = reported(folder / "shadowed")
     same = "the same" if alone["writes"] == shadowed["writes"] else "NOT the same"
     return [
