@@ -1,0 +1,60 @@
+"""The rival method: a dueling double DQN, behind the same supervisor and on the same features and reward."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+
+from controller.core import Array
+from models.learners.dqn import DQN
+from models.learners.environment import Environment, play
+from models.learners.network import Layers
+from models.learners.training import train
+from models.teaching.practice import Practice, Visit, World
+
+EPISODE_DAYS, JUDGED_EPISODES = 2, 256
+
+
+@dataclass(frozen=True)
+class QLearning:
+    episodes: int = 16_000
+    learner: DQN = DQN(  # noqa: RUF009 (it is frozen)
+        double=True,
+        dueling=True,
+        hidden=(64, 64),
+        learning_rate=5e-4,
+        batch=256,
+        capacity=500_000,
+        discount=0.9,
+        target_every=20_000,
+        last_epsilon=0.02,
+        explore_for=0.2,
+        update_every=32,
+        n_step=2,
+        copies=64,
+    )
+
+    def teach(self, practice: Practice, seed: int, progress: Callable[[float], object]) -> Layers:
+        """A DQN drifts, so this keeps the checkpoint that did best, without exploring, in fixed episodes."""
+
+        def reset(world: World, key: Array) -> tuple[Visit, Array]:
+            visit = practice.arrive(world, key)
+            return visit, practice.seen(visit)
+
+        def step(world: World, visit: Visit, mode: Array, key: Array) -> tuple[Visit, Array, Array]:
+            visit, reward = practice.take(world, visit, mode)
+            return visit, practice.seen(visit), reward
+
+        modes, horizon = len(practice.book.equipment.modes), EPISODE_DAYS * practice.decisions_a_day
+        environment = Environment(reset, step, modes, horizon, practice.world)
+
+        @jax.jit
+        def mark(environment: Environment, layers: Layers) -> Array:
+            no_nudge = jnp.zeros((horizon, JUDGED_EPISODES, 1))
+            return play(environment, layers, no_nudge, jax.random.key(seed)).reward.mean()
+
+        def judge(layers: Layers) -> float:
+            return float(mark(environment, layers))
+
+        return train(self.learner, environment, self.episodes, seed, judge, progress).layers

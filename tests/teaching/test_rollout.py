@@ -1,0 +1,77 @@
+"""The compiled loop against `Controller.step`. In double precision, no reading rounds the other way."""
+
+from dataclasses import asdict
+from datetime import datetime
+
+import jax
+import numpy as np
+import pytest
+
+from controller import Controller
+from controller.site import EXAMPLES, load_site
+from models.export import Network, export, read_network
+from models.rollout import Rollout
+from simulators.baselines import baseline_for
+from simulators.plants import plant_for
+from simulators.scoring import by_baseline, by_controller, score
+from simulators.weather import generate
+
+
+def on_policy(site, policy):
+    return site.model_copy(update={"site": site.site.model_copy(update={"policy": str(policy)})})
+
+
+def flat(score):
+    figures = asdict(score)
+    return figures.pop("outside") | figures
+
+
+def restless(book):
+    """It changes its mind at most decisions, so it is overridden, benched, and at times out of its range."""
+    rng, modes = np.random.default_rng(1), len(book.equipment.modes)
+    layers = [
+        (rng.normal(size=(3, 16)) * 9, rng.normal(size=16)),
+        (rng.normal(size=(16, modes)), np.zeros(modes)),
+    ]
+    features = ["hour_sin", "room_temperature", "trend:too warm"]
+    return Network(features, np.array([0, 23, 0]), np.ones(3), layers, "Tanh", {"hour_sin": (-1, 0.2)})
+
+
+@pytest.mark.parametrize("example", ["battery-room", "station", "container"])
+def test_the_compiled_loop_scores_as_the_controller_does(example, tmp_path):
+    site = load_site(EXAMPLES / f"{example}.toml")
+    plant, path = plant_for(site), tmp_path / "restless.onnx"
+    weather = generate(datetime(2023, 7, 7, tzinfo=site.site.timezone), 1, seed=3)
+    rollout, off = Rollout(plant), dict.fromkeys(site.actuators, 0)
+    export(restless(rollout.book), rollout.book, path)
+
+    with jax.enable_x64():
+        proposers = [
+            rollout.by_network(read_network(path, rollout.book)),
+            rollout.by_rules,
+            rollout.everything_off,
+        ]
+        compiled = rollout.scores(proposers, weather)
+    stepped = [
+        by_controller(plant, Controller(on_policy(site, path))),
+        by_controller(plant, Controller(on_policy(site, "rules"))),
+        by_controller(plant, Controller(on_policy(site, "rules")), lambda now: off),
+    ]
+
+    for (fast,), control in zip(compiled, stepped, strict=True):
+        assert flat(fast) == pytest.approx(flat(score(plant, weather, control)), rel=1e-6)
+    assert compiled[0][0].overridden > 0
+    assert compiled[0][0].mean_kw != compiled[1][0].mean_kw
+
+
+def test_a_compiled_baseline_scores_as_on_numpy_for_each_size_of_plant():
+    site = load_site(EXAMPLES / "battery-room.toml")
+    plant, tuned = plant_for(site), baseline_for(site, "tuned")
+    weather = generate(datetime(2023, 4, 1, tzinfo=site.site.timezone), 1)
+    sizes = [plant.sizes, plant.varied(np.random.default_rng(0))]
+
+    with jax.enable_x64():
+        (compiled,) = Rollout(plant).scores([tuned], weather, sizes)
+
+    for fast, each in zip(compiled, sizes, strict=True):
+        assert flat(fast) == pytest.approx(flat(score(plant, weather, by_baseline(tuned), each)), rel=1e-6)
