@@ -30,7 +30,7 @@ from simulators.weather import generate
 
 
 class CompiledPlant(gymnasium.Env[Array, int]):
-    """The very same environment. The peer gets each step as one compiled call, the cheapest that it can be."""
+    """The very same environment. The peer gets each step as one compiled call, which is its cheapest."""
 
     def __init__(self, environment: Environment) -> None:
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (environment.inputs,))
@@ -172,7 +172,7 @@ def main() -> None:
             "Steps a second, Airwarden": f"{steps / our_s:,.0f}",
             "Steps a second, Stable-Baselines3": f"{steps / peer_s:,.0f}",
             "Ratio": f"**{peer_s / our_s:.1f}**",
-            "Ratio, were the plant free for Stable-Baselines3 alone": f"{(peer_s - peer.aside_s) / our_s:.1f}",
+            "Ratio, with the plant free to Stable-Baselines3": f"{(peer_s - peer.aside_s) / our_s:.1f}",
             "Compiling, once in a process": f"{ours.aside_s:.1f} s",
             "Ratio for a single run, with compiling": f"{peer_s / (our_s + ours.aside_s):.1f}",
             "Final reward a day, Airwarden and Stable-Baselines3": " and ".join(

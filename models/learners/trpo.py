@@ -45,7 +45,8 @@ class TRPO(OnPolicy):
         def fisher_times(vector: Array) -> Array:
             return pull(chances * push(vector) / len(chances))[0] + self.damping * vector
 
-        direction, _ = cg(fisher_times, pull(jax.grad(gain)(old_logs))[0], maxiter=self.solver_steps)
+        (gradient,) = pull(jax.grad(gain)(old_logs))
+        direction, _ = cg(fisher_times, gradient, maxiter=self.solver_steps)  # type: ignore[no-untyped-call]
         full = direction * jnp.sqrt(2 * self.most_divergence / (direction @ fisher_times(direction) + 1e-20))
 
         def too_far(halved: Array) -> Array:

@@ -164,9 +164,8 @@ class BarePlant:
 
 
 def _each_quarter_hour(log: Log, decisions: int) -> Log:
-    return jax.tree.map(
-        lambda part: part[::decisions], log
-    )._replace(  # type: ignore[no-any-return]
+    first: Log = jax.tree.map(lambda part: part[::decisions], log)
+    return first._replace(
         mean_kw=log.mean_kw.reshape(-1, decisions).mean(1),
         true=jax.tree.map(lambda part: part[decisions - 1 :: decisions], log.true),
     )

@@ -1,8 +1,9 @@
 """The battery-room study, set beside the paper's Tables 4 to 7."""
 
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -139,37 +140,38 @@ def _sensitivity_table(by_reward: dict[str, Outcomes]) -> Table:
 
 def _claims(by_reward: dict[str, Outcomes], as_found: Score) -> Table:
     outcomes = by_reward["published"]
-    control = {
-        name: _control([run.score for run in runs], as_found).mean(1) for name, runs in outcomes.items()
-    }
-    learning = {name: _learning(runs).mean(1) for name, runs in outcomes.items()}
-    outside = {"as-found": _control([as_found], as_found)[2:].sum()}
-    outside |= {name: figures[2:].sum() for name, figures in control.items()}
-    leanest, safest = min(control, key=lambda name: control[name][0]), min(outside, key=outside.__getitem__)
-    first_value, first_policy = (
-        min(names, key=lambda name: learning[name][0]) for names in (VALUE_BASED, POLICY_BASED)
-    )
-    rankings = [_ranking(each) for each in by_reward.values()]
-    best_value, best_policy = (min(names, key=rankings[0].index) for names in (VALUE_BASED, POLICY_BASED))
-    orders, dqn_worst = len(set(map(tuple, rankings))), control["DQN"][2:].max()
+    scores = {"as-found": [as_found]} | {name: [run.score for run in runs] for name, runs in outcomes.items()}
+    control = {name: _control(each, as_found).mean(1) for name, each in scores.items()}
+    kw = {name: control[name][0] for name in outcomes}
+    outside = {name: figures[2:].max() for name, figures in control.items()}
+    reward = {name: np.mean([run.daily_reward for run in runs]) for name, runs in outcomes.items()}
+    converged = {name: _learning(runs)[0].mean() for name, runs in outcomes.items()}
+    orders = len({tuple(_ranking(each)) for each in by_reward.values()})
 
-    def power(name: str) -> str:
-        return f"it uses {control[name][0] / as_found.mean_kw:.1f} times the rule's power"
+    def saves(name: str, least: float) -> tuple[object, str]:
+        return control[name][1] > least, f"it uses {kw[name] / as_found.mean_kw:.1f} times the rule's power"
+
+    def leads(
+        name: str, among: Iterable[str], figures: Mapping[str, Any], form: str, sign: int = 1
+    ) -> tuple[object, str]:
+        rival = min((other for other in among if other != name), key=lambda other: sign * figures[other])
+        ours, theirs = (form.format(figures[each]).replace("-", "−") for each in (name, rival))
+        return sign * figures[name] < sign * figures[rival], f"{ours}; {rival} {theirs}"
 
     return claims(
-        ("DQN uses far less power than the rule (46.5 %)", control["DQN"][1] > 20, power("DQN")),
-        ("PG uses less power than the rule (22.3 %)", control["PG"][1] > 0, power("PG")),
-        ("DQN uses the least power of the six", leanest == "DQN", f"{leanest} does"),
-        ("DQN is outside each limit under 1 % of the time", dqn_worst < 1, f"{dqn_worst:.2f} % at most"),
-        ("DQN is outside the limits less than any other", safest == "DQN", f"{safest} is least outside"),
-        ("DQN earns the most of the value-based three", best_value == "DQN", f"{best_value} does"),
-        ("PG earns the most of the policy-based three", best_policy == "PG", f"{best_policy} does"),
-        ("DQN converges first of the value-based three", first_value == "DQN", f"{first_value} does"),
-        ("PPO converges first of the policy-based three", first_policy == "PPO", f"{first_policy} does"),
+        ("DQN uses far less power than the rule (46.5 %)", *saves("DQN", 20)),
+        ("PG uses less power than the rule (22.3 %)", *saves("PG", 0)),
+        ("DQN uses the least power of the six", *leads("DQN", LEARNERS, kw, "{:.1f} kW")),
+        ("DQN is outside each limit under 1 % of the time", outside["DQN"] < 1, f"{outside['DQN']:.2f} %"),
+        ("DQN keeps the limits best", *leads("DQN", outside, outside, "{:.2f} %")),
+        ("DQN earns most of the value-based", *leads("DQN", VALUE_BASED, reward, "{:,.0f}", -1)),
+        ("PG earns most of the policy-based", *leads("PG", POLICY_BASED, reward, "{:,.0f}", -1)),
+        ("DQN converges first of the value-based", *leads("DQN", VALUE_BASED, converged, "at {:.0f}")),
+        ("PPO converges first of the policy-based", *leads("PPO", POLICY_BASED, converged, "at {:.0f}")),
         (
-            "The ranking stands with the weights 20 % off",
+            "The ranking stands with weights 20 % off",
             orders == 1,
-            f"orders seen: {orders} in {len(rankings)}",
+            f"{orders} orders from {len(by_reward)} rewards",
         ),
     )
 

@@ -9,7 +9,8 @@ import numpy as np
 from controller.core import Array
 from models.export import Network
 from models.learners.dqn import DQN
-from models.learners.environment import Environment
+from models.learners.environment import Environment, play
+from models.learners.network import Layers
 from models.learners.training import train
 from models.studies.bare_plant import STEPS_A_DAY, Log, bare_plant, cut, whole_days
 from models.studies.dust_predictor import DUST, DustPredictor, fit_predictor
@@ -105,12 +106,18 @@ class Job(NamedTuple):
     episodes: int
 
 
+class PredictorCheck(NamedTuple):
+    promised: float  # the policy's exposure in the logged month, inside the predictor
+    delivered: float  # the same on the true plant
+    error: float  # RMS, µg/m³, a quarter hour ahead on the testing days
+    no_change_error: float
+
+
 class Outcome(NamedTuple):
     returns: Array  # [episode] while learning, above the logged month's mean day
     network: Network
-    score: Score  # on the true plant
-    predictor_error: float  # RMS, µg/m³, a quarter hour ahead on the testing days
-    persistence_error: float  # the same for "no change"
+    score: Score  # on the true plant, on the testing days
+    predictor: PredictorCheck
 
 
 def work(periods: list[Period], job: Job) -> Outcome:
@@ -121,14 +128,27 @@ def work(periods: list[Period], job: Job) -> Outcome:
         hourly = np.random.default_rng(job.seed).integers(len(bare.modes), size=24 * LOGGED_DAYS)
         month = bare.run_modes(hourly.repeat(STEPS_A_DAY // 24), period.logged, job.seed)
     predictor = fit_predictor(*_rows(month.log), job.seed)
-    trained = train(LEARNER, environment(*_rows(month.log), predictor, job.case), job.episodes, job.seed)
+    inside = environment(*_rows(month.log), predictor, job.case)
+    trained = train(LEARNER, inside, job.episodes, job.seed)
     taught = f"DQN inside a dust predictor as in the station paper, {job.case.name}, seed {job.seed}"
     network = bare.to_network(trained, predictor.state, taught)
-    run = bare.run_network(network, period.testing, testing_seed(job.seed))
-    states, unit_kw = _rows(run.log)
+    tested = bare.run_network(network, period.testing, testing_seed(job.seed))
+
+    states, unit_kw = _rows(tested.log)
     guesses = np.asarray(predictor(states, unit_kw)), states[:, DUST]
-    errors = (float(np.sqrt(np.mean((guess[:-1] - states[1:, DUST]) ** 2))) for guess in guesses)
-    return Outcome(trained.returns, network, run.score, *errors)
+    check = PredictorCheck(
+        float(_exposure_inside(inside, trained.layers)),
+        bare.run_network(network, period.logged, job.seed).score.exposure,
+        *(float(np.sqrt(np.mean((guess[:-1] - states[1:, DUST]) ** 2))) for guess in guesses),
+    )
+    return Outcome(trained.returns, network, tested.score, check)
+
+
+@jax.jit
+def _exposure_inside(inside: Environment, layers: Layers) -> Array:
+    """Over enough days, drawn from the month, to stand for it."""
+    played = play(inside, layers, jnp.zeros((STEPS_A_DAY, 10 * LOGGED_DAYS, 1)), jax.random.key(0))
+    return inside.world.predictor.state.undo(played.observation)[..., DUST].sum(-1).mean()
 
 
 def testing_seed(seed: int) -> int:

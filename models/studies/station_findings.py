@@ -75,18 +75,19 @@ def _control_table(scores: Scores) -> Table:
 
 def _predictor_table(outcomes: Outcomes) -> Table:
     rows = [
-        [
-            case.name,
-            *(
-                spread(errors, 1)
-                for errors in np.transpose([(run.predictor_error, run.persistence_error) for run in runs])
-            ),
-        ]
+        [case.name, *(spread(figure, 1) for figure in np.transpose([run.predictor for run in runs]))]
         for case, runs in outcomes.items()
         if case.rho in (LOW.rho, HIGH.rho) and not case.as_printed
     ]
-    title = "RMS error of the dust a quarter hour ahead, µg/m³, on the testing days"
-    return Table(title, ("Under the policy for", "Predictor", '"No change"'), rows)
+    header = (
+        "Policy",
+        "Exposure in the predictor",
+        "On the plant",
+        "Predictor's error",
+        'Error of "no change"',
+    )
+    title = "Exposure in the logged month, and RMS error a quarter hour ahead on the testing days, in µg/m³"
+    return Table(title, header, rows)
 
 
 def _claims(outcomes: Outcomes, scores: Scores) -> Table:
@@ -118,11 +119,13 @@ def _plots(outcomes: Outcomes, scores: Scores) -> Figure:
     means = {name: _figures(runs).mean(1)[::-1] for name, runs in scores.items()}
     curve.plot(*np.transpose([means[case.name] for case in CURVE]), "o-", label="DQN inside the predictor")
     curve.plot(*np.transpose([means[name] for name in BASELINES]), "s", label="Rules")
-    for name in (*BASELINES, *(case.name for case in CURVE)):
-        curve.annotate(name, means[name], xytext=(5, 5), textcoords="offset points")
+    for name in BASELINES:
+        curve.annotate(name, means[name], (6, 4), textcoords="offset points")
+    for case in CURVE:
+        curve.annotate(case.name, means[case.name], (-5, -11), textcoords="offset points", ha="right")
     curve.set(xlabel="Exposure: mean PM2.5 + PM10, µg/m³", ylabel="Mean kW")
     curve.set_title("On the true plant, mean of the seeds", fontsize="medium")
-    curve.margins(0.12)
+    curve.margins(0.16)
     curve.grid(alpha=0.3)
     curve.legend()
     for panel, case in ("b", LOW), ("c", HIGH):
