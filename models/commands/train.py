@@ -68,8 +68,9 @@ def train(
             "Your room will differ, so no saving can be predicted for it."
         )
 
+    console.print("Training, which takes a few minutes.")
     with Progress(console=console, transient=True) as bar:
-        task = bar.add_task("Training", total=1)
+        task = bar.add_task("", total=1)
         network = teach(
             plant, seed, sizes, days, effort=effort, progress=lambda share: bar.update(task, completed=share)
         )

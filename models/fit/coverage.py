@@ -34,7 +34,7 @@ def too_thin(plant: Plant, history: History) -> str | None:
         )
     if (days := len(history.whole_days())) < LEAST_DAYS:
         return (
-            f"The log is too short: it needs {LEAST_DAYS} whole days of readings and equipment levels, and has "
+            f"The log is too short: it needs {LEAST_DAYS} whole days of readings and levels, and has "
             f"{days}. Collect two weeks or more, best from more than one season."
         )
     role = (

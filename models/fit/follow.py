@@ -61,8 +61,8 @@ def errors_of(plant: Plant, sizes: Sizes, state: State, stride: Strides) -> dict
 
 def corrected(state: State, errors: dict[str, Array], pulls: dict[str, Array], stride: Strides) -> State:
     room = state.room._asdict()
-    for name in [name for name in room if name in pulls]:
-        change = pulls[name] * errors[name]
+    for name in room:
+        change = pulled(name, errors, pulls)
         if name in RELATIVE:
             room[name] = jnp.maximum((room[name] + RELATIVE[name]) * jnp.exp(change) - RELATIVE[name], 0)
         else:
@@ -73,12 +73,15 @@ def corrected(state: State, errors: dict[str, Array], pulls: dict[str, Array], s
             with_air = jnp.where(stride.fresh, room["air_c"], room[name] + moved)
             room[name] = jnp.where(unread, with_air, room[name])
     if "gust" in room:
-        room["gust"] = jnp.clip(room["gust"] + gust_change(errors, pulls), -3, 3)
+        room["gust"] = jnp.clip(room["gust"], -3, 3)
     return state._replace(room=type(state.room)(**room))
 
 
-def gust_change(errors: dict[str, Array], pulls: dict[str, Array]) -> Array:
-    return pulls["gust_by_fine"] * errors["fine"] + pulls["gust_by_coarse"] * errors["coarse"]
+def pulled(name: str, errors: dict[str, Array], pulls: dict[str, Array]) -> Array:
+    """How far a part of the state moves: for its own error, and for others' that tell of it."""
+    return sum(
+        pulls.get(name if by == name else f"{name}_by_{by}", 0) * error for by, error in errors.items()
+    )
 
 
 def follow(plant: Plant, guess: Guess, strides: Strides) -> Followed:
@@ -87,7 +90,7 @@ def follow(plant: Plant, guess: Guess, strides: Strides) -> Followed:
     def one(state: State, stride: Strides) -> tuple[State, Followed]:
         errors = errors_of(plant, sizes, state, stride)
         pulls = {
-            name: jnp.where(stride.fresh, "gust" not in name, pull) for name, pull in guess.pulls.items()
+            name: jnp.where(stride.fresh, "_by_" not in name, pull) for name, pull in guess.pulls.items()
         }
         state = corrected(state, errors, pulls, stride)
         after, mean_kw = run_on(plant, sizes, state, stride)

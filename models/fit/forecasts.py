@@ -15,7 +15,7 @@ from controller.site.values import MINUTES_A_DAY
 from models.fit.follow import corrected, run_on
 from models.fit.history import History, Strides
 from models.fit.identify import Fit
-from models.fit.residual import learn_residual
+from models.fit.residual import learn_residual, trusted
 from models.rollout import at
 from simulators.plants import Plant, State
 
@@ -82,7 +82,8 @@ def forecast(plant: Plant, history: History, fit: Fit, with_residual: bool) -> F
         if (known & fitted).sum() < inputs.shape[1] or not (known & tested).any():
             continue
         weights = np.linalg.lstsq(inputs[known & fitted], actual[known & fitted, case], rcond=1e-6)[0]
-        whole = physics[:, case] + correction[:, case]
+        missed = actual[:, case] - physics[:, case]
+        whole = physics[:, case] + trusted(correction[:, case], missed, origins, ahead)
         each = np.array([inputs[:, 0], inputs @ weights, physics[:, case], whole])
         *errors, with_it = np.sqrt(((each - actual[:, case])[:, known & tested] ** 2).mean(axis=1)).tolist()
         helped = with_it if correction[:, case].any() else None

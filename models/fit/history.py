@@ -18,6 +18,7 @@ from simulators.weather import Weather, by_minute, clear_sky, local_clock
 LEAST_STRIDE_MINUTES = 5
 WHEN_UNLOGGED = {"outdoor_temperature": 15.0, "outdoor_humidity": 65.0, "battery_power": 0.0}
 USUAL_CLEARNESS = 0.65
+WEATHER_STANDS_S = 7200.0  # an outdoor station may report only hourly
 
 
 class Strides(NamedTuple):
@@ -28,7 +29,7 @@ class Strides(NamedTuple):
     weather: Weather  # [minute]
     working: Array  # [minute, bank]
     fresh: Array  # nothing is known of the stride before
-    usable: Array  # the levels of the equipment are known
+    usable: Array  # the levels of the equipment are known, and so are the weather and load
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class History:
         return np.where((there == places + strides) & (run[there] == run[places]), values[there], np.nan)
 
     def whole_days(self) -> Array:
-        """[day, stride] the places of the strides of each unbroken day, from one local midnight to the next."""
+        """[day, stride] the places of the strides of each unbroken day, from local midnight."""
         minute = self.strides.weather.minute_of_week[:, 0] % MINUTES_A_DAY
         starts = np.flatnonzero(minute[: max(len(self) - self.per_day + 1, 0)] < self.stride_minutes)
         days = starts[:, None] + np.arange(self.per_day)
@@ -82,9 +83,9 @@ def _strides(plant: Plant, run: Run, step: int, every: int) -> Strides:
     count, stride = math.ceil(len(run.time_s) / every), step * every
     unknown = np.full(len(run.time_s), np.nan)
     mean_levels = np.column_stack(list(_mean_levels(plant, run)))
-    working = _by_minute(mean_levels, step)
+    working = _by_minute(mean_levels, run.time_s, step)
     working = np.pad(working, ((0, count * stride - len(working)), (0, 0)), "edge").reshape(count, stride, -1)
-    usable = np.isfinite(working).all(axis=(1, 2))
+    usable = np.isfinite(working).all(axis=(1, 2)) & _weather_known(run)[::every]
     steady = np.append(False, (mean_levels[1:] == mean_levels[:-1]).all(axis=1))
     # A meter read in the minute of a start shows the start, not the level.
     steady &= np.append(False, steady[:-1]) | (step > 1)
@@ -110,14 +111,26 @@ def _mean_levels(plant: Plant, run: Run) -> Iterator[Array]:
         yield level
 
 
-def _by_minute(mean_levels: Array, step: int) -> Array:
+def _by_minute(mean_levels: Array, time_s: Array, step: int) -> Array:
     levels = np.repeat(mean_levels, step, axis=0)
-    if step <= LEAST_STRIDE_MINUTES and not np.nansum(mean_levels % 1):
-        # These are instant samples. A change was made, on average, halfway between two of them.
+    changed_s = time_s[1:][np.nansum(np.abs(np.diff(mean_levels, axis=0)), axis=1) > 0]
+    by_the_clock = (np.round(changed_s / 60) % 15 == 0).sum() >= 0.9 * len(changed_s)
+    if not (by_the_clock or np.nansum(mean_levels % 1)):
+        # These are instant samples of a controller that acts at any time: on average, halfway between two.
         early = (step - 1) // 2
         return np.pad(levels[early:], ((0, early), (0, 0)), "edge")
     so_far = np.floor(np.nancumsum(levels, axis=0) + 0.5)
     return np.where(np.isnan(levels), np.nan, np.diff(so_far, axis=0, prepend=0))
+
+
+def _weather_known(run: Run) -> Array:
+    logged = [
+        run.readings[name]
+        for name in (*WHEN_UNLOGGED, "outdoor_pm25", "outdoor_pm10")
+        if name in run.readings
+    ]
+    known_at = np.where(np.isfinite([run.time_s, *logged]), run.time_s, -np.inf)
+    return run.time_s - np.maximum.accumulate(known_at, axis=1).min(axis=0) <= WEATHER_STANDS_S
 
 
 def _weather(plant: Plant, run: Run, minutes: int) -> Weather:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from controller.core import Array
-from models.fit.follow import Followed, follow, gust_change
+from models.fit.follow import Followed, follow, pulled
 from models.fit.history import History, Strides
 from models.fit.unknowns import Guess, Unknowns
 from simulators.plants import Plant, Sizes
@@ -71,7 +71,7 @@ class Identification:
         best = self._plain(vector)
         followed = jax.device_get(self._follow(best, self._history.strides))
         if "gust" in best.sizes._fields:
-            changes = gust_change(followed.errors, best.pulls)[followed.errors["fine"] != 0]
+            changes = pulled("gust", followed.errors, best.pulls)[followed.errors["fine"] != 0]
             a_quarter_hour = np.sqrt(
                 np.sum(changes**2) / max(len(changes), 1) * 15 / self._history.stride_minutes
             )

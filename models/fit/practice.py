@@ -18,7 +18,7 @@ def rooms(room: FittedRoom, rng: np.random.Generator) -> list[Sizes]:
 
 
 def weather(room: FittedRoom, rng: np.random.Generator) -> list[Weather]:
-    """Mostly the logged days. Generated ones, with the logged load, stand in for the seasons that it lacks."""
+    """Mostly the logged days. Generated ones, with the logged load, stand in for other seasons."""
     history = room.history
     days = spread_days(history.whole_days())
     logged = history.weather(days)

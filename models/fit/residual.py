@@ -19,13 +19,14 @@ HIDDEN, NETWORKS, BATCH = (32, 16), 4, 128
 ROUNDS, STEPS_A_ROUND, DECAY = 20, 150, 5.0
 CHECKED_EVERY_DAYS = 5  # one day in five chooses the round to keep, and whether to use the network at all
 LEAST_ROWS, LEAST_GAIN = 200, 0.02
+LATELY = 300  # forecasts
 SKEWED = ("pm25", "pm10", "co2")
 
 
 def learn_residual(
     history: History, fit: Fit, names: list[str], origins: Array, fitted: Array, missed: Array
 ) -> Array:
-    """`missed` is [origin, case]. Gives what to add to each forecast: zero for a case that it does not help."""
+    """`missed` is [origin, case]. Gives what to add to each forecast: zero where it does not help."""
     day = history.strides.weather.epoch_minute[origins, 0] // MINUTES_A_DAY
     checked = fitted & (day % CHECKED_EVERY_DAYS == 0)
     taught = fitted & ~checked
@@ -39,6 +40,17 @@ def learn_residual(
     learned = np.asarray(jax.jit(jax.vmap(forward, (0, None)))(networks, inputs)).mean(axis=0) * scale
     before, after = (np.nansum(errors[checked] ** 2, axis=0) for errors in (missed, missed - learned))
     return learned * (after < (1 - LEAST_GAIN) ** 2 * before)
+
+
+def trusted(correction: Array, missed: Array, origins: Array, ahead: int) -> Array:
+    """As much of one case's correction as has lately proved right, since a room's habits can change."""
+    known = np.isfinite(missed)
+    judged = np.searchsorted(origins, origins - ahead, "right")  # forecasts whose outcome is known by then
+    so_far = np.cumsum(
+        np.pad([np.nan_to_num(missed), correction * known] * correction, ((0, 0), (1, 0))), axis=1
+    )
+    right, ventured = so_far[:, judged] - so_far[:, np.maximum(judged - LATELY, 0)]
+    return correction * np.clip(right / (ventured + 1e-9), 0, 1)
 
 
 def _inputs(history: History, fit: Fit, names: list[str], origins: Array, taught: Array) -> Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from controller.site import Site
 from controller.views.names import label
+from models.fit.clock import on_one_clock
 from models.fit.forecasts import FITTED_SHARE, FORECAST, Forecasts, forecast
 from models.fit.history import History, history_of
 from models.fit.identify import Fit, Identification
@@ -33,7 +34,7 @@ class FittedRoom(LoggedRoom):
             return f"{title} is too broken at the end of the log to test the fit. Collect a log without gaps."
         if not row.physics < row.persistence:
             return (
-                f"The fitted plant does not behave like the room. {title}, {row.ahead_minutes} minutes ahead, "
+                f"The fitted plant is unlike the room. {title}, {row.ahead_minutes} minutes ahead, "
                 f"is off by {row.physics:.2g}, and by {row.persistence:.2g} with no model at all. Check that "
                 "each column is the point that it is mapped to, and that the site file has all the equipment."
             )
@@ -42,7 +43,8 @@ class FittedRoom(LoggedRoom):
 
 def read_room(site: Site, paths: Sequence[Path], needs: Sequence[str] = ()) -> LoggedRoom:
     plant, log = plant_for(site), read_log(site, paths, needs=needs)
-    return LoggedRoom(plant, history_of(plant, log), log.notes)
+    history, moved = on_one_clock(plant, history_of(plant, log))
+    return LoggedRoom(plant, history, (*log.notes, *moved))
 
 
 def fit_room(room: LoggedRoom, with_residual: bool = False) -> FittedRoom:

@@ -44,8 +44,8 @@ class Replay:
         if saving.high - saving.low <= WIDEST_POINTS:
             return None
         return (
-            "The log leaves the room too uncertain: plants that fit it equally well disagree on the saving by "
-            f"{saving.high - saving.low:.0f} points. Collect more weeks, with the equipment at more of its levels."
+            "The log leaves the room too uncertain: plants that fit it disagree on the saving by "
+            f"{saving.high - saving.low:.0f} points. Collect more weeks, at more of the levels."
         )
 
     def side_effects(self, controller: int) -> Iterator[str]:
@@ -53,7 +53,7 @@ class Replay:
         if self.logged_exposure is not None:
             yield (
                 f"Dust (mean PM2.5 + PM10) would be {score.exposure:.0f} µg/m³, against "
-                f"{self.logged_exposure:.0f} in the log. `dust_weight` under [objective] trades one for the other."
+                f"{self.logged_exposure:.0f} in the log. Raise objective.dust_weight to train for less."
             )
 
 

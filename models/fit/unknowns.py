@@ -41,6 +41,7 @@ WHEN_ZERO = {"lining_kw_k": 0.5, "own_fan_kw_kw": 0.01, "derating": 0.002, "modu
 # pull is fitted too, as a Kalman filter's would be.
 PULLED_BACK_MINUTES = 240
 FITTED_PULLS = {"fine": 0.5, "coarse": 0.5, "co2": 0.5, "gust_by_fine": 0.3, "gust_by_coarse": 0.3}
+FITTED_PULLS |= {"fine_by_coarse": 0.1, "coarse_by_fine": 0.1}  # a gust raises both
 MOST_GUST_PULL = 2.0
 
 

@@ -41,7 +41,7 @@ def judge(site: Site, replay: Replay) -> Verdict:
     counting = ", counting dust at its `dust_weight`" if site.site.kind == "station" else ""
     words = [
         f"It beats `rules` in {wins}, by {number(100 * gains.mean())} % on average{counting}.",
-        f"On days like those logged, expect it to save {number(saving.low)} to {number(saving.high)} % of the "
+        f"On days like those logged, it should save {number(saving.low)} to {number(saving.high)} % of the "
         f"logged controller's {of}.",
         *["So it may well use more than that controller does."] * (saving.low < 0),
         *replay.side_effects(POLICY),

@@ -47,7 +47,7 @@ def power_law(kw: float, one: tuple[float, float], other: tuple[float, float]) -
 
 
 def size_names(sizes: Sizes, banks: Sequence[str]) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """The field and place of each key of `[plant]`. A bank's own size has its name, as in `heater_capacity`."""
+    """The field and place of each key of `[plant]`. A bank's own is named as in `heater_capacity`."""
     own = {
         f"{bank}_{name}": (name, (index,))
         for index, bank in enumerate(banks)

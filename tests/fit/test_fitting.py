@@ -1,0 +1,151 @@
+"""One small room is fitted once: two stages of cooling, no fan or humidifier, and sizes of its own."""
+
+import signal
+from dataclasses import replace
+from datetime import datetime
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tomlkit
+
+from controller.site import EXAMPLES, load_site
+from models.fit import showing
+from models.fit.clock import on_one_clock
+from models.fit.coverage import never_seen, too_thin
+from models.fit.residual import learn_residual, trusted
+from models.fit.room import fit_room, read_room
+from models.fit.saving import replay
+from models.fit.unknowns import Unknowns
+from simulators.baselines import baseline_for
+from simulators.plants import plant_for
+from simulators.weather import generate
+from tests.fit.trends import write_trend
+from tests.rig import Process, airwarden, wait_until
+
+
+def small_room(folder):
+    document = tomlkit.parse((EXAMPLES / "battery-room.toml").read_text()).unwrap()
+    cooling, heater = (document["actuators"][name] for name in ("cooling", "heater"))
+    del cooling["needs"], heater["needs"], document["limits"]["humidity"]
+    cooling["kw"], cooling["write"]["values"] = [0, 2.5, 5], [0, 1, 2]
+    document["actuators"], document["site"]["policy"] = {"cooling": cooling, "heater": heater}, "rules"
+    (folder / "site.toml").write_text(tomlkit.dumps(document))
+    return folder / "site.toml"
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("room")
+    site = load_site(path := small_room(folder))
+    plant = plant_for(site)
+    sizes = plant.sizes._replace(module_mass=32000.0, wall_kw_k=0.1, square_heat_kw=11.0, efficiency=0.33)
+    weather = generate(datetime(2023, 6, 4, 23, tzinfo=site.site.timezone), 8.1)
+    log = write_trend(folder / "trend.csv", plant, weather, sizes)
+    logged = read_room(site, [log])
+    return SimpleNamespace(path=path, plant=plant, sizes=sizes, weather=weather, log=log, logged=logged)
+
+
+@pytest.fixture(scope="module")
+def room(case):
+    return fit_room(case.logged)
+
+
+def test_the_fit_forecasts_better_than_models_without_physics(room, tmp_path):
+    rows = [row for row in room.forecasts.accuracies if row.reading != "room_humidity"]
+    assert {row.ahead_minutes for row in rows} == {15, 60, 360}
+    assert all(row.physics < min(row.persistence, row.linear) for row in rows)
+    assert room.misfit() is None
+    showing.plot(room, tmp_path / "fit.png")
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_range_holds_the_saving_in_the_true_room(case, room):
+    from models.rollout import Rollout
+
+    saving = replay(room, room.history.whole_days(), [None]).saving(0)
+    rollout = Rollout(case.plant)
+    controls = [baseline_for(case.plant.site, "as-found"), rollout.by_rules]
+    (found,), (rules,) = rollout.scores(controls, case.weather, [case.sizes])
+    assert saving.best == pytest.approx(100 * (1 - rules.mean_kw / found.mean_kw), abs=3)
+    assert saving.low < saving.best < saving.high <= saving.low + 15
+
+
+def test_no_unknown_can_turn_a_size_negative(case):
+    unknowns = Unknowns(case.plant, case.logged.history)
+    for extreme in (-8.0, 8.0):
+        sizes = unknowns.guess(np.full(unknowns.count, extreme)).sizes
+        assert np.hstack(sizes).min() >= 0 < sizes.capacity.min()
+        assert sizes.coil_contact <= 1
+
+
+def test_it_names_the_levels_and_seasons_never_seen(case):
+    words = " ".join(never_seen(case.plant, case.logged.history))
+    assert "heater at 1" in words
+    assert "December to February" in words
+    assert "June" not in words
+
+
+def test_a_log_in_which_cooling_never_changes_is_too_uniform(case):
+    history = case.logged.history
+    assert too_thin(case.plant, history) is None
+    steady = history.strides._replace(working=np.ones_like(history.strides.working))
+    assert "too uniform" in too_thin(case.plant, replace(history, strides=steady))
+
+
+def test_no_forecast_or_day_reaches_across_a_gap(case, tmp_path):
+    lines = case.log.read_text().splitlines(keepends=True)
+    (tmp_path / "gap.csv").write_text("".join(lines[:400] + lines[450:]))
+    history = read_room(case.plant.site, [tmp_path / "gap.csv"]).history
+    after = history.later(history.strides.readings.room_temperature, np.array([390, 398]), 3)
+    assert np.isnan(after).tolist() == [False, True]
+    assert len(history.whole_days()) == len(case.logged.history.whole_days()) - 1
+
+
+def test_readings_on_another_clock_are_moved_back(case):
+    history = case.logged.history
+    assert on_one_clock(case.plant, history)[1] == []
+    read = history.strides.readings
+    late = read._replace(room_temperature=np.roll(read.room_temperature, 9 * 12))
+    moved, (note,) = on_one_clock(
+        case.plant, replace(history, strides=history.strides._replace(readings=late))
+    )
+    assert "9 h after" in note
+    assert moved.strides.readings.room_temperature[:500] == pytest.approx(read.room_temperature[:500])
+
+
+def test_the_residual_learns_a_daily_habit_and_leaves_noise_alone(room):
+    origins = np.arange(len(room.history))
+    habit = np.sin(2 * np.pi * room.history.strides.weather.minute_of_week[:, 0] / 720)
+    missed = np.column_stack([habit, np.random.default_rng(0).standard_normal(len(habit))])
+    learned = learn_residual(room.history, room.fit, ["room_temperature"], origins, origins < 1800, missed)
+    assert np.std((learned[:, 0] - habit)[1800:]) < 0.2
+    assert not learned[:, 1].any()
+
+
+def test_a_residual_that_stops_being_right_is_dropped():
+    missed = np.repeat([1.0, -1.0], 1000)
+    kept = trusted(np.ones(2000), missed, np.arange(2000), ahead=12)
+    assert kept[[999, 1011, 1999]] == pytest.approx([1, 1, 0], abs=0.01)
+
+
+def test_training_on_a_short_log_says_what_to_collect_and_leaves_the_old_policy(case, tmp_path):
+    (tmp_path / "short.csv").write_text("".join(case.log.read_text().splitlines(keepends=True)[:600]))
+    (old := tmp_path / "policy.onnx").write_bytes(b"the old policy")
+    done = airwarden("train", case.path, "--log", tmp_path / "short.csv", "--out", old, timeout=300)
+    assert done.returncode == 1
+    assert "too short" in done.stdout
+    assert "Collect" in done.stdout
+    assert old.read_bytes() == b"the old policy"
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_the_old_policy_whole(case, tmp_path, how):
+    (folder := tmp_path / "policies").mkdir()
+    (old := folder / "policy.onnx").write_bytes(b"the old policy")
+    with Process(["train", case.path, "--out", old], tmp_path / "said") as training:
+        wait_until(lambda: "Training" in training.log, 300)
+        training.send_signal(how)
+    assert "generic battery-room" in training.log
+    assert training.returncode != 0
+    assert [path.read_bytes() for path in folder.iterdir()] == [b"the old policy"]

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from controller.site import EXAMPLES, load_site
+from models.fit.saving import Replay
+from models.fit.verdict import judge
+from simulators.scoring import Score
+
+
+def verdict(policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3.0,) * 4):
+    def scores(each_kw, outside, pm10):
+        return [Score(28, kw, kw, {"temperature": outside}, 20, pm10, 10, 0, 0.1) for kw in each_kw]
+
+    logged = np.array(logged_kw)
+    replay = Replay(28, logged, logged, None, [scores(policy_kw, outside, pm10), scores([2.0] * 4, 0, 30)])
+    return judge(load_site(EXAMPLES / f"{kind}.toml"), replay)
+
+
+def test_a_policy_that_beats_the_rules_gets_a_range_around_its_saving():
+    use, words = verdict([1.8] * 4)
+    assert use
+    assert "34.7 to 45.3 %" in words
+
+
+@pytest.mark.parametrize(
+    ("given", "why"),
+    [
+        ({"policy_kw": [2.1] * 4}, "does not clearly beat"),
+        ({"policy_kw": [1.8, 1.8, 2.01, 2.01]}, "wins in 2 of the 4"),
+        ({"policy_kw": [1.5] * 4, "outside": 0.02}, "leaves the temperature limit"),
+        ({"policy_kw": [1.5] * 4, "kind": "station", "pm10": 31.0}, "does not clearly beat"),
+        ({"policy_kw": [1.8] * 4, "logged_kw": [2.5, 3, 3.5, 4]}, "too uncertain"),
+    ],
+)
+def test_any_other_is_turned_down_with_the_reason(given, why):
+    use, words = verdict(**given)
+    assert not use
+    assert why in words
