@@ -55,9 +55,7 @@ class Gate:
         refusal = next((result.detail for result in results if result.outcome == "refused"), "")
         at_s = self._clock.monotonic()
         command = Command(level, values, at_s + unit.patience_s * (not refusal), refusal)
-        unit.told(command)
-        if not unit.actuator.feedback and all(result.outcome == "confirmed" for result in results):
-            unit.confirm(command)
+        unit.told(command, read_back=all(result.outcome == "confirmed" for result in results))
         return True
 
     def refresh(self, unit: Unit) -> None:

@@ -23,6 +23,9 @@ class Command(NamedTuple):
     until_s: float  # when it must have settled
     refusal: str = ""
     sent: bool = True
+    overtook: int = (
+        0  # an earlier command for this higher level may yet land, so this one takes its full time
+    )
 
 
 class Failure(NamedTuple):
@@ -60,7 +63,8 @@ class Unit:
     @property
     def at_most(self) -> int:
         """The level that timers go by: a start counts from its write, and a stop from when it is seen."""
-        return max(self._last_seen, self.command.level) if self.command else self._last_seen
+        command = self.command
+        return max(self._last_seen, command.level, command.overtook) if command else self._last_seen
 
     @property
     def at_least(self) -> int:
@@ -112,15 +116,13 @@ class Unit:
         if self.failures and not self.command and self.proven:
             self.failures = {level: f for level, f in self.failures.items() if not self._mended(level, f)}
 
-    def told(self, command: Command) -> None:
+    def told(self, command: Command, read_back: bool) -> None:
+        earlier = self.command
+        if earlier and earlier.sent and not earlier.refusal:
+            command = command._replace(overtook=max(earlier.level, earlier.overtook))
         self.command, self._left_at = command, None
-
-    def confirm(self, command: Command) -> None:
-        self.outputs = self._left_at = command.values
-        self.asked = self.seen = self._last_seen = command.level
-        self.command, self._misses = None, 0
-        self.failures.pop(command.level, None)
-        self._report(command, "confirmed", f"{self.name} is at level {command.level}.")
+        if read_back and not (self.actuator.feedback or command.overtook):
+            self._confirm(command)
 
     def concerns(self, at_s: float) -> Iterator[tuple[str, Concern]]:
         name = self.name
@@ -140,9 +142,10 @@ class Unit:
 
     def _settle(self, command: Command, at_s: float, ours: bool) -> None:
         taken = self.holds(command.values)
-        if taken and self.seen == command.level:
-            self.confirm(command)
-        elif at_s >= command.until_s:
+        overdue = at_s >= command.until_s
+        if taken and self.seen == command.level and (overdue or not command.overtook):
+            self._confirm(command)
+        elif overdue:
             self.command = None
             if self.seen is not None and ours:
                 self._fail(command, taken, self.seen, at_s)
@@ -150,6 +153,13 @@ class Unit:
                 self._report(
                     command, "unknown", f"Whether {self.name} went to level {command.level} is unknown."
                 )
+
+    def _confirm(self, command: Command) -> None:
+        self.outputs = self._left_at = command.values
+        self.asked = self.seen = self._last_seen = command.level
+        self.command, self._misses = None, 0
+        self.failures.pop(command.level, None)
+        self._report(command, "confirmed", f"{self.name} is at level {command.level}.")
 
     def _fail(self, command: Command, taken: bool, seen: int, at_s: float) -> None:
         """`taken`: the outputs hold the command, so it is the equipment that does not follow."""

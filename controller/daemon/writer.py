@@ -106,7 +106,7 @@ class Writer:
         elif overdue or not lack:  # with no one else to control the room, the fallback is better than waiting
             self._note_as_found()
             self._take(poll, locked)
-            if self.handover.ours:
+            if self.handover.ours and poll.remote is not False:  # a PLC is given a tick to let go
                 self._move(decision.levels, aim, locked)
 
     def _lack(self, decision: Decision) -> str:

@@ -30,6 +30,16 @@ def test_what_runs_goes_on_running_through_a_takeover(stepped):
     assert not actuator_writes(site.rig)
 
 
+def test_nothing_moves_in_the_tick_that_sets_remote(stepped):
+    site = stepped(changes=QUIET, start=False)
+    site.site.site.state_dir.mkdir()
+    site.hold(fan=2)
+    site.start()
+    assert (site.sim.in_charge, actuator_writes(site.rig)) == ("remote", [])
+    site.run(10)
+    assert site.written("fan") == [2]
+
+
 def test_stale_outputs_are_set_to_what_runs_before_remote_is(stepped):
     site = stepped(changes=QUIET | feedback("fan", 20, [0, 1, 2]), start=False)
     site.sim.inject("reads", "fan.feedback", 2)  # the PLC runs it by its own wires

@@ -16,7 +16,7 @@ import pytest
 from controller.core.rulebook import Rulebook
 from controller.journal import Reader, journal_path
 from tests.daemon.stepped import QUIET, actuator_writes, without_plc
-from tests.rig import wait_until
+from tests.rig import PATIENCE_S, wait_until
 
 
 def stubborn_policy(site, path, **levels):
@@ -284,3 +284,16 @@ def test_the_daemon_connects_to_its_devices_and_to_nothing_else(live, tmp_path):
     reached = {*re.findall(r'sin6?_port=htons\((\d+)\).*?"(.*?)"', trace)}
     assert reached == {(str(device.endpoint.port), "127.0.0.1") for device in rig.site.devices.values()}
     assert "listen(" not in trace
+
+
+@pytest.mark.parametrize("entry", ["run", "check", "library"])
+def test_onnxruntime_is_told_not_to_report_home_before_it_loads(live, tmp_path, entry):
+    rig = live({"site.policy": "battery-room"}, simulate=False)
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os\nos._exit(40 + int(os.environ['ORT_DISABLE_TELEMETRY']))"
+    )
+    words = ["-m", "controller", entry, rig.path]
+    if entry == "library":
+        words = ["-c", f"from controller import Controller; Controller.from_file({str(rig.path)!r})"]
+    env = os.environ | {"PYTHONPATH": str(tmp_path), "ORT_DISABLE_TELEMETRY": "0"}
+    assert subprocess.run([sys.executable, *words], env=env, timeout=PATIENCE_S).returncode == 41

@@ -55,6 +55,20 @@ def test_min_off_counts_from_when_a_lagging_stop_is_seen(stepped):
     assert not early_starts(site.rig)
 
 
+def test_min_off_holds_when_a_stop_follows_a_start_that_has_not_landed_yet(stepped):
+    site = stepped(changes=QUIET | {"actuators.cooling.settle": "1min"})
+    site.reach(cooling=0, fan=1)
+    site.run(310)
+    site.sim.inject("lag", "cooling", 41, times=2)
+    for level in (1, 0, 1):
+        site.hold(cooling=level)
+        site.run(10)
+    site.run(400)
+    assert site.written("cooling")[:3] == [1, 0, 1]
+    assert site.outcomes("cooling") == [(0, "confirmed"), (1, "confirmed")]
+    assert not early_starts(site.rig)
+
+
 @pytest.mark.parametrize(
     ("fault", "value", "cause"), [("ignored", None, "reads back 0"), ("clamped", 1, "reads back 1")]
 )
