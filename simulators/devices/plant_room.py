@@ -49,6 +49,8 @@ class PlantRoom:
         self._lagging: list[tuple[float, Frame]] = []
         for name, level in self.plc.wants(room).items():
             self.machines[name].drive_to(level if thermostat or site.actuators[name].setpoints else 0)
+        self._report()
+        room.meter(self.levels)
         self.refresh()
 
     def pass_minute(self) -> None:
@@ -105,14 +107,17 @@ class PlantRoom:
     def store(self, frame: Frame) -> None:
         self.wiring.tables[frame.device][frame.table].update(enumerate(frame.values, frame.address))
         written = [machine for name, machine in self.machines.items() if f"{name}.write" in frame.points]
+        before = (self.plc.in_charge, dict(self.levels))
         self.plc.written(self._clock(), actuator=bool(written))
         for machine in written:
             machine.written(self._clock())
         if written:
             for machine in self.machines.values() if self.faults else written:
                 machine.obey()
-            if self._report():
-                self.wiring.show("hvac_power", self.room.kw_at(self.levels))
+            self._report()
+        if before != (self.plc.in_charge, self.levels):
+            self.room.meter(self.levels)
+            self.wiring.show("hvac_power", self.room.readings().get("hvac_power"))
 
     def _take(self, frame: Frame) -> None:
         faults, targets = self.faults, {frame.device, *frame.points}
@@ -143,12 +148,9 @@ class PlantRoom:
             show(f"{name}.healthy", not on("unplugged", [name]))
         self._report()
 
-    def _report(self) -> bool:
-        """Whether any machine has moved."""
-        moved = False
+    def _report(self) -> None:
         for name, machine in self.machines.items():
             machine.report(self.room.compressors.get(name, machine.level > 0))
             if machine.level != self.levels[name]:
-                self.levels[name], moved = machine.level, True
+                self.levels[name] = machine.level
                 self.changes.append(Change(self._clock(), name, machine.level))
-        return moved

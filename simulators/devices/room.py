@@ -24,7 +24,7 @@ class Room:
         self.now = next(weather)
         self.state = plant.first_state(np, self._sizes, self.now)
         self._noise = self._rng.standard_normal(NOISES)
-        self._uneven_kw = 0.0
+        self._meter_kw = 0.0
         self._sense()
 
     def pass_minute(self, levels: Mapping[str, int], stalled: Collection[str] = ()) -> None:
@@ -35,20 +35,21 @@ class Room:
                 not (bank.actuator.setpoints and {*bank.units} & {*stalled}) for bank in plant.equipment.banks
             ]
             state = state._replace(working=state.working * turns, idle_s=state.idle_s * turns)
-        banks, self._uneven_kw = np.array(plant.equipment.bank_levels(levels)), self._unevenness_kw(levels)
+        banks = np.array(plant.equipment.bank_levels(levels))
         self.state = state = plant.step(np, self._sizes, state, banks, self.now, self._noise)
+        self._meter_kw = state.kw + self._unevenness_kw(levels)
         true = plant.truth(np, self._sizes, state, self.now)
         self.tally = self._judge.count(np, self.tally, state, true, self.now)
         self.now, self._noise = next(self._weather, self.now), self._rng.standard_normal(NOISES)
         self._sense()
 
-    def kw_at(self, levels: Mapping[str, int]) -> float:
-        """What a meter would show this moment, without the surge of a start."""
+    def meter(self, levels: Mapping[str, int]) -> None:
+        """Read the power now. Otherwise the meter shows the last minute's mean."""
         plant, banks = self.plant, np.array(self.plant.equipment.bank_levels(levels))
         working = np.where(plant.on_setpoint, self.state.working, banks)
         steady = self.state._replace(working=working)
         kw = plant.advance(np, self._sizes, steady, working, self.now, self._noise)[1]
-        return float(kw) + self._unevenness_kw(levels)
+        self._meter_kw = kw + self._unevenness_kw(levels)
 
     def _unevenness_kw(self, levels: Mapping[str, int]) -> float:
         """The plant spreads a group's level evenly. Units that are not spread so draw this much more."""
@@ -66,7 +67,7 @@ class Room:
         self._sense()
 
     def readings(self) -> dict[str, Any]:
-        return self.plant.sensors(self.state._replace(kw=self.state.kw + self._uneven_kw), self.sensed)
+        return self.plant.sensors(self.state._replace(kw=self._meter_kw), self.sensed)
 
     def score(self) -> Score:
         return self._judge.score(self.tally)
