@@ -19,6 +19,20 @@ def test_the_modes_are_the_levels_less_what_needs_rules_out():
     assert equipment.kw[[0, -1]].tolist() == [0, 16.6]
 
 
+def test_a_unit_may_need_two_others_and_one_unit_of_a_group_is_enough():
+    fans = {name: unit("fan", (0, 1, 3), group="fans") for name in "ab"}
+    heater = unit("heating", (0, 10), needs={"fans": [0, 2], "damper": [0, 1]})
+    equipment = Equipment(site_of(fans | {"damper": unit("fan", (0, 0)), "heater": heater}).actuators)
+    heating = equipment.modes[:, 2] == 1
+    assert equipment.modes[heating].tolist() == [[3, 1, 1], [4, 1, 1]]
+    assert equipment.kw[heating].tolist() == [14, 16]
+
+
+def test_a_setpoint_is_priced_by_how_far_it_is_turned():
+    packaged = unit("cooling", (1, 7), setpoints=[27, 25, 23, 21])
+    assert Equipment(site_of({"ac": packaged}).actuators).kw.tolist() == [1, 3, 5, 7]
+
+
 def test_too_many_modes_are_refused_with_the_cure():
     blower = site_of(STATION, "station").actuators["big"]
     with pytest.raises(Refused, match=r"6,561 modes.*`group`"):
@@ -157,6 +171,11 @@ def test_a_requirement_that_is_met_is_no_conflict():
     assert (room.tick(OFF), room.last.conflicts) == ({"big": 1}, [])
 
 
+def test_one_requirement_may_have_a_floor_and_a_ceiling():
+    room = station(require=[{"actuators": ["big"], "at_least": 1, "at_most": 1}])
+    assert [room.tick(OFF), room.tick({"big": 2})] == [{"big": 1}] * 2
+
+
 def test_a_later_rate_replaces_an_earlier_one():
     price = Room(
         tariff=[{"price": 2}, {"price": 5, "hours": "23:00-01:00", "days": ["sun"]}]
@@ -198,7 +217,8 @@ class TestSetpoints:
         assert room.tick({"lead": 1}, room_temperature=24.3) == {"lead": 2}
 
     @pytest.mark.parametrize(
-        ("setpoints", "level"), [([27, 26, 24.5, 23, 21], 3), ([27, 24, 22], 1), ([28, 26], 1)]
+        ("setpoints", "level"),
+        [([27, 26, 24.5, 23, 21], 3), ([27, 24, 22], 1), ([27, 25, 22], 2), ([28, 26], 1)],
     )
     def test_the_first_rung_is_the_first_setpoint_under_the_margin(self, setpoints, level):
         room = Room({"lead": self.UNITS["lead"] | {"setpoints": setpoints}})
@@ -289,6 +309,11 @@ class TestGroups:
         room.ticks(11, {"blowers": 2})
         room.tick({"blowers": 1})
         assert len(room.tick({"blowers": 2})) == 1
+
+    def test_a_lone_unit_beside_a_group_still_rests_when_it_drops_out(self):
+        room = station(self.BLOWERS | {"ac": STATION["ac_1"]})
+        room.ticks(2, {"ac": 1})
+        assert room.tick({"ac": 1}, running={"ac": 0}) == {}
 
     def test_the_rules_run_every_unit_low(self):
         assert station(self.BLOWERS).tick() == dict.fromkeys(self.BLOWERS, 1)

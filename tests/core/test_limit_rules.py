@@ -161,6 +161,13 @@ class TestDrying:
     def test_a_closed_room_is_dried_on_the_lowest_fan(self):
         assert Room().tick({"cooling": 4, "fan": 2}, room_humidity=59.0) == DRYING
 
+    def test_it_takes_every_stage_that_the_lowest_fan_allows_at_once(self):
+        cooling = BATTERY_ROOM["cooling"] | {"needs": {"fan": [0, 1, 1, 1, 2]}}
+        assert Room(BATTERY_ROOM | {"cooling": cooling}).tick(OFF, room_humidity=58.0)["cooling"] == 3
+
+    def test_past_the_limit_it_does_not_wait_to_see_if_stopping_the_humidifier_is_enough(self):
+        assert Room().tick(STEAM, running=STEAM, room_humidity=60.5) == DRYING
+
     def test_a_cool_room_is_heated_until_it_is_no_longer_cool(self):
         room = Room()
         story = room.follow("room_temperature", [21.6, 21.4, 21.9, 22.1, 21.9], OFF, room_humidity=59.0)
@@ -243,8 +250,9 @@ class TestOutdoorAir:
 
 
 def test_of_equally_near_modes_the_one_with_least_power_is_taken():
-    assert station().tick(OFF, co2=910.0, running={"big": 0}) == {"small": 1}
-    assert station().tick({"big": 2, "ac_1": 1}, co2=910.0) == {"big": 2, "ac_1": 1}
+    for actuators in (STATION, dict(reversed(STATION.items()))):
+        assert station(actuators).tick(OFF, co2=910.0) == {"small": 1}
+        assert station(actuators).tick({"big": 2, "ac_1": 1}, co2=910.0) == {"big": 2, "ac_1": 1}
 
 
 def test_of_two_equal_units_the_one_that_runs_is_kept():
