@@ -1,5 +1,6 @@
 """Time every command and interface beside its peer or floor: `python -m benchmarks.speed [TABLE ...]`."""
 
+import compileall
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +21,8 @@ def main() -> None:
         "commands": (commands, ("Command", "On", "Takes", "Floor", "The floor is")),
         "imports": (imports, ("Log", "Import", "Its CPU", "polars alone")),
     }
+    for package in ("controller", "simulators", "models"):  # as installing does
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or tables:
             measure, header = tables[name]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,11 +22,13 @@ class Floor(NamedTuple):
 
 TYPER = Floor("importing Typer", "import typer")
 LOADING = Floor(
-    "importing Typer, NumPy and pydantic, and parsing the TOML",
+    "loading",
     "import numpy, tomllib, typer; from pydantic import BaseModel; tomllib.load(open(path, 'rb'))",
 )
-MODEL = Floor("that, and ONNX Runtime", f"{LOADING.program}; import onnxruntime")
-BUSES = Floor("that, and pymodbus and paho", f"{LOADING.program}; import pymodbus.client, paho.mqtt.client")
+MODEL = Floor("loading, and ONNX Runtime", f"{LOADING.program}; import onnxruntime")
+BUSES = Floor(
+    "loading, and pymodbus and paho", f"{LOADING.program}; import pymodbus.client, paho.mqtt.client"
+)
 SERVERS = Floor("importing NumPy and both servers", "import numpy, pymodbus.server, amqtt.broker; print()")
 WEB = Floor("importing Jinja and a web server", "import numpy, jinja2, http.server; print()")
 JOURNAL = Floor(
@@ -54,14 +57,18 @@ def timed(words: list[object], runs: int, folder: Path, serves: bool) -> float:
 
 
 def commands(folder: Path) -> Iterator[tuple[str, ...]]:
+    @cache
+    def floor_s(program: str, serves: bool) -> float:
+        return timed(["-c", program], 3, folder, serves)
+
     def row(
         line: str, on: str, site: Path, floor: Floor, subject: Path | None = None, runs: int = 2
     ) -> tuple[str, ...]:
         name, *options = line.split()
         serves = name in ("simulate", "dashboard")
         ours = ["-m", "controller", name, *[site] * (name not in ("--help", "init", "demo")), *options]
-        least = ["-c", f"path = {str(subject or site)!r}; {floor.program}"]
-        ours_s, least_s = timed(ours, runs, folder, serves), timed(least, 2, folder, serves)
+        ours_s = timed(ours, runs, folder, serves)
+        least_s = floor_s(f"path = {str(subject or site)!r}; {floor.program}", serves)
         return f"`{name}`", on, f"{ours_s:.2f} s", f"{least_s:.2f} s", floor.words
 
     sites = {name: site_file(folder / f"commands {name}", name) for name in ("battery room", "2,000 points")}
@@ -88,3 +95,10 @@ def commands(folder: Path) -> Iterator[tuple[str, ...]]:
         yield row(f"report --no-fit{span}", on, rig.path, floor, subject, runs=1)
         yield row(f"export{span}", on, rig.path, floor, subject, runs=1)
     yield row("demo battery-room", "a day", small, SERVERS, runs=1)
+
+    for days, until in {2: "2025-05-22", 28: "2025-06-17"}.items():
+        (folder / f"{days}.csv").write_text(rig.cli("export", "--until", f"{until}T09:00").stdout)
+        yield row(f"fit --log {days}.csv", f"{days} days", small, POLARS_JAX, runs=1)
+    yield row("evaluate --weather 2.csv", "2 days", small, POLARS_JAX, runs=1)
+    yield row("evaluate", "a year", small, POLARS_JAX, runs=1)
+    yield row("train --effort 0.01 --out p.onnx", "the least effort", small, POLARS_JAX, runs=1)

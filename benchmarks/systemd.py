@@ -198,7 +198,7 @@ def remove(site: Site) -> str:
     site.sh("dpkg --purge airwarden")
     assert site.remote() is False
     assert time.monotonic() - began < PLC_WATCHDOG_S - 3, "the PLC's own watchdog may have been first"
-    site.sh(f"test -s {SITE}; test -s /var/lib/airwarden/*.journal.sqlite; test ! -e /opt/airwarden")
+    site.sh(f"test -s {SITE}; test -s /var/lib/airwarden/room.journal.sqlite; test ! -e /opt/airwarden")
     return "handed back; the site file and the journal stay"
 
 

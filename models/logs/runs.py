@@ -56,7 +56,7 @@ def lay_out(site: Site, points: Points, leading: Sequence[str], step_s: float) -
     names = ["mean_module" if name == MODULES else name for name in leading]
     known: Array = np.flatnonzero(np.any([np.isfinite(readings[name]) for name in names], axis=0))
     breaks = np.flatnonzero(np.diff(time_s[known]) > LATE * step_s) + 1
-    stretches = (slice(rows[0], rows[-1] + 1) for rows in np.split(known, breaks) if len(rows))
+    stretches = (slice(rows.min(), rows.max() + 1) for rows in np.split(known, breaks) if len(rows))
     return tuple(
         Run(time_s[rows], *({name: x[rows] for name, x in kind.items()} for kind in (readings, levels, duty)))
         for rows in stretches
