@@ -279,6 +279,7 @@ class TestUnknownReadings:
         assert room.tick(HEAT | STEAM, room_temperature=bad) == {"cooling": 1, "fan": 2}
         assert room.last.blind
         assert room.last.concerns["blind:room temperature"].severity == "critical"
+        assert all(key.startswith("blind:") for key in room.last.concerns)
 
     def test_it_replaces_a_hold_too(self):
         assert "heater" not in Room().tick(OFF, room_temperature=None, hold={"heater": 1})
