@@ -2,29 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 
 from models.export import Network
 from models.teaching.practice import Practice
+from models.teaching.q_learning import QLearning
 from models.teaching.search import Search
 from simulators.plants import Plant, Sizes
-from simulators.weather import Weather, any_climate, generate
+from simulators.weather import KOREA, Weather, any_climate, generate
 
-ROUNDS = {"battery-room": 600, "station": 300}  # a station answers within the hour, so it is learned sooner
+SEARCHES = {
+    "battery-room": Search(),
+    # Dust answers within the hour, and the modes differ by a smaller share of what a station draws.
+    "station": Search(
+        rounds=200, sets=64, twins=4, trace=0.5, first_temperature=0.05, last_temperature=0.002
+    ),
+}
 PLANTS, MOST_OFF, YEARS = 256, 0.35, 6
 
 
 def practice_for(
     plant: Plant, seed: int, sizes: Sequence[Sizes] = (), weather: Sequence[Weather] = ()
 ) -> Practice:
-    """By default: rooms from just like this one to a third off, in generated years of several climates."""
+    """By default: rooms mostly like this one, some a third off, in generated years of several climates."""
     rng = np.random.default_rng(seed)
-    sizes = sizes or [plant.varied(rng, by) for by in np.linspace(0, MOST_OFF, PLANTS)]
-    starts = [datetime(2001 + year, 1, 1, tzinfo=plant.site.site.timezone) for year in range(YEARS)]
-    weather = weather or [
-        generate(start, 364, int(rng.integers(2**31)), any_climate(rng)) for start in starts
-    ]
+    sizes = sizes or [plant.varied(rng, by) for by in MOST_OFF * np.linspace(0, 1, PLANTS) ** 3]
+    if not weather:
+        climates = [KOREA if year % 2 else any_climate(rng) for year in range(YEARS)]
+        weather = [
+            generate(
+                datetime(2001 + year, 1, 1, tzinfo=plant.site.site.timezone),
+                364,
+                int(rng.integers(2**31)),
+                climate,
+            )
+            for year, climate in enumerate(climates)
+        ]
     return Practice(plant, sizes, weather, seed)
 
 
@@ -35,10 +50,10 @@ def teach(
     weather: Sequence[Weather] = (),
     effort: float = 1.0,
     progress: Callable[[float], object] = lambda share: None,
+    method: Literal["search", "dqn"] = "search",
 ) -> Network:
     """One policy for all these `sizes` of the plant. On one machine, the same arguments give the same one."""
     practice = practice_for(plant, seed, sizes, weather)
-    search = Search(rounds=max(1, round(effort * ROUNDS[plant.site.site.kind])))
-    days = search.rounds * search.decisions * search.sets * search.twins // practice.decisions_a_day
-    taught = f"policy search through the supervisor, over {days:,} simulated days, from seed {seed}"
-    return practice.network(search.teach(practice, seed, progress), taught)
+    teacher = (SEARCHES[plant.site.site.kind] if method == "search" else QLearning()).with_effort(effort)
+    taught = f"{teacher.NAME} behind the supervisor, from seed {seed}, with effort {effort:g}"
+    return practice.network(teacher.teach(practice, seed, progress), taught)

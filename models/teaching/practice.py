@@ -18,11 +18,11 @@ from simulators.scoring import Tally
 from simulators.weather import Weather
 
 # Penalties, in multiples of what the room usually costs to run for the same time.
-OUTSIDE = {"temperature": 6.0, "humidity": 4.0, "dust": 1.0}
+OUTSIDE = {"temperature": 3.0, "humidity": 2.0, "dust": 1.0}
 OUTSIDE_ANY_OTHER, BENCHED = 10.0, 0.3
 
-# These would tie a policy to one hemisphere, or to how one room's modules happen to differ.
-UNTRUSTED = ("season_sin", "season_cos", "hottest_module", "coldest_module")
+# These would tie a policy to one hemisphere, to how one room's modules differ, or to its sensors' noise.
+UNTRUSTED = ("season_", "hottest_module", "coldest_module", "trend:")
 NOISE_MINUTES = 100_003  # a prime, so that the same noise does not return at the same hour
 SURVEY_ROOMS, SURVEY_DAYS = 256, 4
 MOST_TRAITS = 16
@@ -122,7 +122,7 @@ class Practice:
             scales[f"resting_s:{bank.name}"] = (0, bank.actuator.min_off / 2)
         scales |= {name: (0, 2) for name in scales if name.startswith("demand:")}
         self.features = [
-            name for name, (_, spread) in scales.items() if spread > 1e-4 and name not in UNTRUSTED
+            name for name, (_, spread) in scales.items() if spread > 1e-4 and not name.startswith(UNTRUSTED)
         ]
         self._centre, self._spread = np.array([scales[name] for name in self.features], np.float32).T
         outdoors = self.world.weather._asdict()

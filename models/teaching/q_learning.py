@@ -1,7 +1,8 @@
 """The rival method: a dueling double DQN, behind the same supervisor and on the same features and reward."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +19,8 @@ EPISODE_DAYS, JUDGED_EPISODES = 2, 256
 
 @dataclass(frozen=True)
 class QLearning:
+    NAME = "a dueling double DQN"
+
     episodes: int = 16_000
     learner: DQN = DQN(  # noqa: RUF009 (it is frozen)
         double=True,
@@ -34,6 +37,9 @@ class QLearning:
         n_step=2,
         copies=64,
     )
+
+    def with_effort(self, effort: float) -> Self:
+        return replace(self, episodes=max(1, round(effort * self.episodes)))
 
     def teach(self, practice: Practice, seed: int, progress: Callable[[float], object]) -> Layers:
         """A DQN drifts, so this keeps the checkpoint that did best, without exploring, in fixed episodes."""

@@ -6,9 +6,9 @@ policy and its critic learn from the differences inside a set, where all that th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -44,20 +44,25 @@ class Tried(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    rounds: int = 600
-    sets: int = 128
-    twins: int = 4
+    NAME = "policy search"
+
+    rounds: int = 800
+    sets: int = 32
+    twins: int = 8
     decisions: int = 32  # by each room in a round
     policy_hidden: tuple[int, ...] = (48, 48)
     critic_hidden: tuple[int, ...] = (64, 64)
     discount: float = 0.998  # cooling early pays back half a day later, and by little
-    trace: float = 0.7
+    trace: float = 0.8
     learning_rate: float = 3e-3
     passes: int = 2
     batch: int = 256  # sets
     # The reward for keeping choices open. It falls slowly, or the policy settles for leaving all to the rules.
-    first_temperature: float = 0.2
-    last_temperature: float = 0.004
+    first_temperature: float = 0.25
+    last_temperature: float = 0.01
+
+    def with_effort(self, effort: float) -> Self:
+        return replace(self, rounds=max(1, round(effort * self.rounds)))
 
     def teach(self, practice: Practice, seed: int, progress: Callable[[float], object]) -> Layers:
         first_key, key = jax.random.split(jax.random.key(seed))
