@@ -81,7 +81,8 @@ class Simulator:
             self.close()
             raise
         if self._live:
-            asyncio.run_coroutine_threadsafe(self._keep_time(), self._loop)
+            keeping = asyncio.run_coroutine_threadsafe(self._keep_time(), self._loop)
+            keeping.add_done_callback(lambda done: done.cancelled() or done.result())  # a crash gets logged
         return self
 
     def __exit__(self, *_: object) -> None:
