@@ -16,7 +16,7 @@ MINUTES = 27 * 60
 CHANGES = {"site.mode": "active", "site.tick": "1min", "site.policy": "battery-room"}
 
 if __name__ == "__main__":
-    configure_logs(level="error")
+    configure_logs(level="critical")
     with (
         tempfile.TemporaryDirectory() as folder,
         Rig(Path(folder), "battery-room", CHANGES, live=False) as rig,

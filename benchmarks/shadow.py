@@ -5,6 +5,7 @@ are the slow part, so they are kept in FOLDER and used again.
 """
 
 import json
+import shutil
 import sys
 from contextlib import ExitStack
 from datetime import datetime
@@ -53,6 +54,7 @@ def legacy_run(case: Case, folder: Path, days: float, shadowed: bool) -> dict[st
     """Every write on the wire, and the mean power."""
     kept = folder / "run.json"
     if not kept.exists():
+        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted run left
         folder.mkdir(parents=True)
         changes = {"site.tick": "1min", "site.policy": case.kind}
         with Rig(folder, case.kind, changes, simulate=False) as rig, ExitStack() as running:
@@ -109,7 +111,7 @@ def row(case: Case, folder: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    configure_logs(level="error")
+    configure_logs(level="critical")
     cases = [Case(kind, size) for kind in LOADS for size in SIZES]
     header = [
         "Plant",

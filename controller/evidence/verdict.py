@@ -90,7 +90,7 @@ def _limits(record: Record) -> Iterator[Check]:
         yield Check(
             "Limits",
             "ready",
-            f"Under the daemon each limit held for at least {percent(1 - worst)} of the time.",
+            f"Under the daemon the worst-kept limit held for {percent(1 - worst)} of the time.",
         )
 
 
@@ -115,9 +115,7 @@ def _sensors(record: Record) -> Check:
         text = f"Lately the daemon could not read {', '.join(poor)} of the time. Mend that first."
         return Check("Readings", "not yet", text)
     worst = np.nan_to_num([*unknown.values()]).max()
-    text = (
-        f"The limits' sensors and the equipment were readable for at least {percent(1 - worst)} of the time."
-    )
+    text = f"All that the limits need could be read for {percent(1 - worst)} of the time."
     return Check("Readings", "ready", text)
 
 
