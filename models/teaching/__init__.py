@@ -17,7 +17,15 @@ SEARCHES = {
     "battery-room": Search(),
     # Dust answers within the hour, and the modes differ by a smaller share of what a station draws.
     "station": Search(
-        rounds=200, sets=64, twins=4, trace=0.5, first_temperature=0.05, last_temperature=0.002
+        rounds=200,
+        sets=64,
+        twins=4,
+        trace=0.5,
+        first_temperature=0.05,
+        last_temperature=0.002,
+        decisions=32,
+        batch=256,
+        discount=0.998,
     ),
 }
 PLANTS, MOST_OFF, YEARS = 256, 0.35, 6

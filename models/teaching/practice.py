@@ -1,4 +1,4 @@
-"""Where a policy practises: many rooms in much weather, behind the supervisor, and what each decision costs."""
+"""Where a policy practises: many rooms in much weather, behind the supervisor, and what a decision costs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

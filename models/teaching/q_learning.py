@@ -21,7 +21,7 @@ EPISODE_DAYS, JUDGED_EPISODES = 2, 256
 class QLearning:
     NAME = "a dueling double DQN"
 
-    episodes: int = 16_000
+    episodes: int = 10_000
     learner: DQN = DQN(  # noqa: RUF009 (it is frozen)
         double=True,
         dueling=True,

@@ -46,20 +46,20 @@ class Tried(NamedTuple):
 class Search:
     NAME = "policy search"
 
-    rounds: int = 800
-    sets: int = 32
-    twins: int = 8
-    decisions: int = 32  # by each room in a round
+    rounds: int = 600
+    sets: int = 16
+    twins: int = 16
+    decisions: int = 48  # by each room in a round
     policy_hidden: tuple[int, ...] = (48, 48)
     critic_hidden: tuple[int, ...] = (64, 64)
-    discount: float = 0.998  # cooling early pays back half a day later, and by little
-    trace: float = 0.8
+    discount: float = 1.0  # cooling early pays back hours later, and by so little that any discount hides it
+    trace: float = 0.95  # λ of generalised advantage estimation
     learning_rate: float = 3e-3
     passes: int = 2
-    batch: int = 256  # sets
-    # The reward for keeping choices open. It falls slowly, or the policy settles for leaving all to the rules.
-    first_temperature: float = 0.25
-    last_temperature: float = 0.01
+    batch: int = 128  # sets
+    # The reward for keeping choices open. With less, the policy soon settles for leaving all to the rules.
+    first_temperature: float = 0.5
+    last_temperature: float = 0.04
 
     def with_effort(self, effort: float) -> Self:
         return replace(self, rounds=max(1, round(effort * self.rounds)))
@@ -134,7 +134,7 @@ class Search:
 
 
 def _known(practice: Practice, world: World, visit: Visit) -> Array:
-    """The critic is never deployed, so it may also know the plant, the supervisor's trust and what is coming."""
+    """The critic is never deployed, so it may know the plant, the supervisor's trust and what is coming."""
     trust, now = visit.room.memory.trust, visit.room.now.weather
     coming = at(world.weather, (visit.minute + FORESIGHT_MINUTES) % world.weather.minutes)
     benched = jnp.minimum(trust.benched_s / FIRST_BENCH_S, 2)
