@@ -20,7 +20,7 @@ SITE, UNIT = "/etc/airwarden/room.toml", "airwarden@room"
 PLC_WATCHDOG_S = 18  # six ticks
 SET_UP = """
 cd /etc/airwarden && airwarden init battery-room room.toml
-sed -i 's/^mode = "shadow"/mode = "active"/; s/^tick = "10s"/tick = "3s"/; s/^min_off = "5min"/min_off = "1h"/
+sed -i 's/^mode = "shadow"/mode = "active"/; s/^tick = "10s"/tick = "3s"/; s/^role = "heating"/&\\nmin_off = "1h"/
         s/^# username/username/' room.toml
 install -d -m 700 room.secrets && printf hunter2 >room.secrets/devices__weather__password
 systemctl enable --now airwarden-simulator@room airwarden-dashboard@room
@@ -50,14 +50,17 @@ class Site:
         wait_until(self.remote)
 
     def remembers(self) -> Callable[[], None]:
-        """A later check that the timer has run on, and that the lockout and the journal are whole."""
-        rest_s, began, rows = self.status()["units"]["cooling"]["resting_s"], time.monotonic(), self.history()
+        """A later check that a timer has run on, and that the lockout and the journal are whole.
+
+        It is the heater's, since the PLC may start the cooling while it has the room.
+        """
+        rest_s, began, rows = self.status()["units"]["heater"]["resting_s"], time.monotonic(), self.history()
         assert rest_s > 0
 
         def check() -> None:
             units = self.status()["units"]
-            assert rest_s - (time.monotonic() - began) - 10 < units["cooling"]["resting_s"] < rest_s, units
-            assert units["heater"]["locked"] == "belt"
+            assert rest_s - (time.monotonic() - began) - 10 < units["heater"]["resting_s"] < rest_s, units
+            assert units["humidifier"]["locked"] == "belt"
             assert self.history()[: len(rows) - 1] == rows[:-1]
 
         return check
@@ -75,8 +78,8 @@ def install(site: Site) -> str:
 
 
 def operate(site: Site) -> str:
-    site.sh(f"airwarden lockout {SITE} heater --reason belt")
-    wait_until(lambda: site.status()["units"]["heater"]["locked"])
+    site.sh(f"airwarden lockout {SITE} humidifier --reason belt")
+    wait_until(lambda: site.status()["units"]["humidifier"]["locked"])
     assert not site.sh("find /var/lib/airwarden/ ! -user airwarden")
     assert "belt" in site.sh("curl -fsS http://127.0.0.1:8750/now")
     assert "Room temperature" in site.sh("curl -fsS http://127.0.0.1:8750/history")

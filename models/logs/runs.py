@@ -40,7 +40,8 @@ def lay_out(site: Site, points: Points, leading: Sequence[str], step_s: float) -
     if not len(time_s):
         return ()
     readings: dict[str, Array] = {}
-    levels, duty, wander_s = {}, {}, SLACK * step_s / 5
+    levels: dict[str, Array] = {}
+    duty, wander_s = {}, SLACK * step_s / 5
     for name, parts in points.items():
         parts = [part.ended_at(silences) for part in parts]
         if name in site.actuators:
