@@ -20,7 +20,8 @@ SITE, UNIT = "/etc/airwarden/room.toml", "airwarden@room"
 PLC_WATCHDOG_S = 18  # six ticks
 SET_UP = """
 cd /etc/airwarden && airwarden init battery-room room.toml
-sed -i 's/^mode = "shadow"/mode = "active"/; s/^tick = "10s"/tick = "3s"/; s/^role = "heating"/&\\nmin_off = "1h"/
+sed -i 's/^mode = "shadow"/mode = "active"/; s/^tick = "10s"/tick = "3s"/
+        s/^role = "heating"/&\\nmin_off = "1h"/
         s/^# username/username/' room.toml
 install -d -m 700 room.secrets && printf hunter2 >room.secrets/devices__weather__password
 systemctl enable --now airwarden-simulator@room airwarden-dashboard@room
