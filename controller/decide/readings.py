@@ -37,12 +37,20 @@ def believed(name: str, value: Any) -> float:
     return float(min(value, 100.0) if high == _PERCENT[1] else max(-MOST, min(value, MOST)))
 
 
+def _good_modules(listed: Any) -> list[float]:
+    low = _AIR_C[0]
+    each = [  # there may be thousands, so the usual case is settled without a call
+        t if type(t) is float and low <= t <= MOST else believed("module_temperatures", t)
+        for t in (listed if isinstance(listed, list | tuple | np.ndarray) else [listed])
+    ]
+    return [t for t in each if t == t]
+
+
 def freeze(given: Mapping[str, Any], declared: Collection[str]) -> Readings:
     values = {name: given.get(name) for name in PLAUSIBLE if name in declared}
     listed = values.pop("module_temperatures", None)
     frozen = {name: believed(name, value) for name, value in values.items()}
-    each = listed if isinstance(listed, list | tuple | np.ndarray) else [listed]
-    if good := [t for t in (believed("module_temperatures", value) for value in each) if t == t]:
+    if good := _good_modules(listed):
         frozen |= {
             "hottest_module": max(good),
             "coldest_module": min(good),
