@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,9 +19,11 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same file.")] = 0,
     effort: Annotated[float, typer.Option(min=0.01, max=100, help="How long to train; 1 is usual.")] = 1.0,
+    method: Annotated[
+        Literal["search", "dqn"], typer.Option(help="Policy search, or a DQN, which has done less well.")
+    ] = "search",
 ) -> None:
     """Train a policy for the room in a log, or for a generic room of the site's size."""
-    import numpy as np
     from rich.console import Console
     from rich.progress import Progress
 
@@ -29,10 +31,10 @@ def train(
     from controller.errors import Refused
     from controller.site import load_site
     from models.export import export
-    from models.fit import practice, showing
+    from models.fit import showing
     from models.fit.coverage import needed, never_seen, too_thin
     from models.fit.room import fit_room, read_room
-    from models.fit.saving import replay
+    from models.fit.training import train_for
     from models.fit.verdict import judge
     from models.logs import read_weather
     from models.teaching import teach
@@ -43,7 +45,7 @@ def train(
         raise Refused(f"--out {out}: give the name of a file that ends in .onnx")
     if not os.access(out.parent, os.W_OK):
         raise Refused(f"--out {out}: the folder {out.parent} does not exist, or may not be written")
-    plant, room, sizes = plant_for(site), None, []
+    plant, room = plant_for(site), None
     days = [read_weather(weather, site)] if weather else []
 
     def stop_if(trouble: str | None) -> None:
@@ -60,8 +62,6 @@ def train(
             room = fit_room(logged)
         console.print("", showing.accuracy_table(room), *never_seen(plant, room.history), sep="\n")
         stop_if(room.misfit())
-        rng = np.random.default_rng(seed)
-        sizes, days = practice.rooms(room, rng), days + practice.weather(room, rng)
     else:
         console.print(
             f"No --log: training on a generic {site.site.kind}, sized from the nameplates in {site_file}. "
@@ -71,13 +71,16 @@ def train(
     console.print("Training, which takes a few minutes.")
     with Progress(console=console, transient=True) as bar:
         task = bar.add_task("", total=1)
-        network = teach(
-            plant, seed, sizes, days, effort=effort, progress=lambda share: bar.update(task, completed=share)
-        )
+
+        def progress(share: float) -> None:
+            bar.update(task, completed=share)
+
+        if room:
+            network, replayed = train_for(room, seed, days, effort, progress, method)
+        else:
+            network = teach(plant, seed, (), days, effort, progress, method)
 
     if room:
-        with console.status("Comparing"):
-            replayed = replay(room, room.history.whole_days(), [network, None])
         console.print(showing.replay_table(replayed))
         verdict = judge(site, replayed)
         stop_if(None if verdict.use else verdict.words)

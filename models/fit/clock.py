@@ -9,7 +9,7 @@ from models.fit.history import History
 from models.logs.log import OF_THE_ROOM
 from simulators.plants import Plant
 
-HOURS = np.arange(-14, 15)
+HOURS = range(-14, 15)
 WINDOW_MINUTES = 30
 LEAST_ANSWER, MOST_AS_LOGGED = 0.3, 0.25  # a correlation, and the share of it that may be there unshifted
 
@@ -27,8 +27,8 @@ def on_one_clock(plant: Plant, history: History) -> tuple[History, list[str]]:
     cooling = strides.working[..., plant.equipment.with_role("cooling")].sum(axis=(1, 2))
     raised, bent = bend(np.cumsum(cooling) - cooling), bend(strides.readings.room_temperature)
     answers = [-_correlation(raised, history.later(bent, places, hours * an_hour)) for hours in HOURS]
-    hours, best = int(HOURS[np.argmax(answers)]), max(answers)
-    if best < LEAST_ANSWER or abs(answers[len(HOURS) // 2]) > MOST_AS_LOGGED * best:
+    hours, best = HOURS[np.argmax(answers)], max(answers)
+    if best < LEAST_ANSWER or abs(answers[HOURS.index(0)]) > MOST_AS_LOGGED * best:
         return history, []
     read = strides.readings._asdict()
     moved = {name: history.later(read[name], places, hours * an_hour) for name in OF_THE_ROOM}

@@ -69,9 +69,9 @@ def corrected(state: State, errors: dict[str, Array], pulls: dict[str, Array], s
             room[name] += change
     if "lining_c" in room:  # a mass that no sensor reads goes with the air
         moved = room["air_c"] - state.room.air_c
-        for name, unread in {"lining_c": True, "module_c": jnp.isnan(stride.readings.mean_module)}.items():
+        for name, read in {"lining_c": jnp.nan, "module_c": stride.readings.mean_module}.items():
             with_air = jnp.where(stride.fresh, room["air_c"], room[name] + moved)
-            room[name] = jnp.where(unread, with_air, room[name])
+            room[name] = jnp.where(jnp.isnan(read), with_air, room[name])
     if "gust" in room:
         room["gust"] = jnp.clip(room["gust"], -3, 3)
     return state._replace(room=type(state.room)(**room))

@@ -25,7 +25,10 @@ def accuracy_table(room: FittedRoom) -> Table:
     residual = any(row.with_residual is not None for row in rows)
     table = _table(title, "Reading", "Ahead", "Persistence", "Linear", "Plant", *["+ residual"] * residual)
     for row in rows:
-        errors = (number(error, 2) for error in row[2 : 5 + residual])
+        errors = (
+            number(error, 2)
+            for error in [row.persistence, row.linear, row.physics, *[row.with_residual] * residual]
+        )
         table.add_row(", ".join(_label(row.reading)), _ahead(row.ahead_minutes), *errors)
     return table
 
