@@ -27,6 +27,11 @@ def merit(site: Site, score: Score, as_found: Score) -> float:
     return score.mean_cost + mean_price * KW_PER_EXPOSURE * (score.exposure - as_found.exposure)
 
 
+def time_share(share: float) -> str:
+    """A minute in a year is not rounded to none."""
+    return "never" if not share else f"{100 * share:.2f} %" if share >= 0.0001 else "<0.01 %"
+
+
 def table(site: Site, scores: Mapping[str, Score]) -> list[Sequence[str]]:
     """A header, then a row for each figure, with a column for each controller."""
     found, dusty = scores["as-found"], site.site.kind == "station"
@@ -42,7 +47,7 @@ def table(site: Site, scores: Mapping[str, Score]) -> list[Sequence[str]]:
         cells["Saving in cost" if site.tariff else "Saving"] = (
             "" if score is found else f"{100 * saved:.1f} %"
         )
-        cells |= {f"Outside: {limit}": f"{100 * share:.2f} %" for limit, share in score.outside.items()}
+        cells |= {f"Outside: {limit}": time_share(share) for limit, share in score.outside.items()}
         cells["Starts a day"] = f"{score.starts_a_day:.0f}"
         cells["Overridden"] = "" if name in BASELINES else f"{100 * score.overridden:.0f} %"
         return cells
