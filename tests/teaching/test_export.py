@@ -1,5 +1,4 @@
 import numpy as np
-
 import pytest
 
 from controller.core.rulebook import Rulebook
