@@ -40,7 +40,7 @@ def sizes_table(room: FittedRoom) -> Table:
         generic, *fitted = (
             np.asarray(getattr(s, name))[place] for s in (room.plant.sizes, *room.fit.ensemble)
         )
-        if abs(fitted[0] - generic) > 0.02 * generic:
+        if abs(fitted[0] - generic) > 0.02 * generic and np.std(fitted) < fitted[0] / 2:
             figures = (
                 np.format_float_positional(x, 3, fractional=False, trim="-") for x in (generic, fitted[0])
             )

@@ -54,11 +54,13 @@ class Unknowns:
     """A vector of zeros is the usual plant, and each entry is in standard deviations."""
 
     def __init__(self, plant: Plant, history: History) -> None:
-        self._doubt, self._dusty = DOUBT[plant.site.site.kind], plant.site.site.kind == "station"
-        if (
-            "hvac_power" not in history.logged
-        ):  # nothing can correct the nameplates, so they are taken as true
-            self._doubt = {name: doubt for name, doubt in self._doubt.items() if name not in OF_POWER}
+        kind = plant.site.site.kind
+        # With no meter, nothing can correct the nameplates, so they are taken as true.
+        fixed: tuple[str, ...] = () if "hvac_power" in history.logged else OF_POWER
+        # With no fan to command, only the product of this and `own_fan_kg_kj` shows.
+        fixed += () if plant.equipment.with_role("fan") else ("coil_contact",)
+        self._doubt = {name: doubt for name, doubt in DOUBT[kind].items() if name not in fixed}
+        self._dusty = kind == "station"
         unset = {
             name: size
             for name, size in WHEN_ZERO.items()

@@ -24,11 +24,17 @@ class Verdict(NamedTuple):
 def judge(site: Site, replay: Replay) -> Verdict:
     policy, rules = replay.scores[POLICY], replay.scores[RULES]
     instead = 'Keep policy = "rules". More weeks of log, from other seasons, may change that.'
+    warnings = []
     for limit in policy[0].outside:
         its, theirs = (fmean(score.outside[limit] for score in each) for each in (policy, rules))
         if its > max(MOST_OUTSIDE, theirs + OUTSIDE_SLACK):
             against = f"{percent(its)} of the time, against {percent(theirs)} under `rules`"
             return Verdict(False, f"The policy leaves the {limit} limit {against}. {instead}")
+        if its > MOST_OUTSIDE:
+            warnings.append(
+                f"The room leaves its {limit} limit {percent(its)} of the time, as it does under `rules`: "
+                "check that the equipment is large enough."
+            )
 
     each = gains(site, replay)
     gain, wins = number(100 * each.mean()), f"{(each > 0).sum()} of the {len(each)} plants that fit the log"
@@ -49,7 +55,7 @@ def judge(site: Site, replay: Replay) -> Verdict:
     )
     if saving.low < 0:
         words.append("So it may well use more than that controller does.")
-    words += [*replay.side_effects(POLICY), "This is simulated: a trial on site would measure it."]
+    words += [*warnings, *replay.side_effects(POLICY), "This is simulated: a trial on site would measure it."]
     return Verdict(True, " ".join(words))
 
 
