@@ -3,6 +3,7 @@
 The real daemon controls each simulated site for a day, at its usual tick, and that day's rows are repeated.
 """
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -41,12 +42,13 @@ def a_year(rig: Rig) -> None:
 
 
 def quickest(work: Callable[[], object], runs: int = 3) -> str:
+    """Processor time is this process's and its commands', not the browser's."""
     times_s = []
     for _ in range(runs):
-        began = time.perf_counter()
+        began_s, used_s = time.perf_counter(), sum(os.times()[:4])
         work()
-        times_s.append(time.perf_counter() - began)
-    return f"{min(times_s):.2f} s"
+        times_s.append((time.perf_counter() - began_s, sum(os.times()[:4]) - used_s))
+    return "{:.2f} s ({:.2f})".format(*min(times_s))
 
 
 def measured(rig: Rig, page: Page) -> dict[str, str]:
