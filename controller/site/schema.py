@@ -25,7 +25,7 @@ from controller.site.values import (
 
 Kind = Literal["battery-room", "station"]
 Percent = Annotated[float, Field(ge=0, le=100)]
-Ceiling = Annotated[float, Field(gt=0, le=100_000)]
+Ceiling = Annotated[float, Field(ge=1, le=100_000)]
 
 ROOM_C, MODULE_C = (-40, 55), (0, 70)  # anything beyond is a slip, most likely Fahrenheit
 
