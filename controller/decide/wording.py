@@ -158,7 +158,7 @@ def _explain(grounds: Grounds, rule: str, mode: int) -> str:
             return f"Minimum on time: {banks(early)} has not run for long enough to stop."
         case "write_every":
             recent = (timers.entered != reaches) & (timers.moved_s < table.write_every_s)
-            return f"Written too recently to change again: {banks(recent)}."
+            return f"To spare the unit, {banks(recent)} keeps its level until `write_every` has passed."
     return _reading(grounds, [row.name for row in book.limits.rows].index(rule))
 
 

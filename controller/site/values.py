@@ -108,7 +108,7 @@ def _celsius(given: object) -> object:
     found = re.fullmatch(r"([-+]?[\d.]+)(\D+)", given.strip()) if isinstance(given, str) else None
     if not found or (unit := unit_named(found[2])).standard != "°C":
         return given
-    return round(float(found[1]) * unit.gain + unit.shift, 9)
+    return round(float(found[1]) * unit.gain + unit.shift, 2)  # as it will be shown
 
 
 def _name(text: str) -> str:
