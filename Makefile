@@ -27,6 +27,7 @@ figures: .venv/full
 	$(BENCHMARK).reference
 	$(BENCHMARK).policies $(DATA)
 	$(BENCHMARK).hostile --weather $(DATA)/korea-2022.csv
+	$(BENCHMARK).hostile_referee $(REFEREE)
 	$(BENCHMARK).papers $(DATA)/korea-2021.csv
 	$(BENCHMARK).learners
 	$(BENCHMARK).fits $(DATA) $$(mktemp -d)
