@@ -128,7 +128,7 @@ def _nothing_dropped(written: Any, read: Any) -> None:
         for value, other in zip(written, read, strict=True):
             _nothing_dropped(value, other)
     elif isinstance(written, int | float):
-        assert float(written) == read or written == read, (written, read)
+        assert written == read or float(written) == read, (written, read)
 
 
 def _runs(site: Site, text: str) -> None:

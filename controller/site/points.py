@@ -39,7 +39,7 @@ class Point(Table):
     """For an unsigned `type` in sign-and-magnitude: the bit that means minus."""
     count: int = Field(1, ge=1, le=2000)
     """So many values: registers in a row, or a JSON list."""
-    stride: int | None = Field(None, ge=1)
+    stride: int | None = Field(None, ge=1, le=65535)
     """Registers from the start of one value to the start of the next."""
     scale_address: Address | None = None
     """A register that holds a power of ten to multiply by, as in SunSpec."""
