@@ -1,9 +1,9 @@
 """Levels to bring the equipment to when the room is not ours to control: on release, and in commissioning."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from controller.core.timers import start_gap_s
 from controller.daemon.state import State
 from controller.daemon.unit import ATTEMPTS, Unit, Values
 from controller.site import Site
@@ -35,10 +35,7 @@ def parting(site: Site, units: Mapping[str, Unit], state: State, remote: bool | 
 
 def longest_wait_s(site: Site, units: Mapping[str, Unit]) -> float:
     """For any aim that can be reached at all."""
-    timers_s = [
-        max(unit.min_off, unit.run_on, 3600 / (unit.starts_per_hour or math.inf))
-        for unit in site.actuators.values()
-    ]
+    timers_s = [max(unit.min_off, unit.run_on, start_gap_s(unit)) for unit in site.actuators.values()]
     turns_s = [ATTEMPTS * (unit.patience_s + site.site.tick) + site.site.stagger for unit in units.values()]
     return 2 * max(timers_s) + sum(turns_s) + SLACK_S
 
