@@ -15,8 +15,12 @@ from typing import Any
 
 from benchmarks.manual import publish
 
-# The last three were chosen before any result was seen, and nothing was adjusted on them.
-ROOMS = ("", "ach=1.2 unit_kw=7", "battery_kg=15000 insulation_m=0.05", "cop=2.6 shr=0.85 length=16")
+# The fit and the training were developed on the first four. The last three were fixed before that work, and
+# nothing was adjusted on them.
+ROOMS = (
+    *("", "ach=1.2 unit_kw=7", "battery_kg=15000 insulation_m=0.05", "cop=2.6 shr=0.85 length=16"),
+    *("ach=0.8 length=14", "unit_kw=9 cop=3.6 insulation_m=0.12", "battery_kg=10000 shr=0.7 ach=0.5"),
+)
 
 
 def kept(path: Path, *command: object, **environment: str) -> dict[str, Any]:
