@@ -54,8 +54,9 @@ class Remedies:
         return [replace(rung, last_resort=True) for rung in self._more("heating")]
 
     def moisten(self) -> list[Rung]:
+        """Cooling is left alone: without it the room warms, and %RH falls faster than a coil would dry it."""
         first = [*self._none("dehumidifier"), *self._none("blower", When.AIR_HARMS)]
-        return [*first, *self._more("humidifier"), *self._none("heating"), *self._none("cooling")]
+        return [*first, *self._more("humidifier"), *self._none("heating")]
 
     def ventilate(self) -> list[Rung]:
         return self._more("blower")

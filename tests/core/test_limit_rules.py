@@ -193,9 +193,9 @@ class TestDrying:
     def test_a_station_is_dried_by_not_cooling_it(self):
         assert station().tick({"ac_1": 1}, room_humidity=94.0, outdoor_humidity=None) == {}
 
-    def test_air_that_stays_dry_loses_its_heating_and_then_its_cooling(self):
-        story = Room().ticks(7, DRYING | HEAT, room_humidity=41.0)
-        assert story[::3] == [DRYING | HEAT | STEAM, DRYING | STEAM, STEAM]
+    def test_air_that_stays_dry_loses_its_heating_but_may_still_be_cooled(self):
+        story = Room().ticks(10, DRYING | HEAT, room_humidity=41.0)
+        assert story[::3] == [DRYING | HEAT | STEAM, *[DRYING | STEAM] * 3]
 
 
 class TestOutdoorAir:
