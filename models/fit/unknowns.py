@@ -19,7 +19,7 @@ DOUBT = {
         "capacity": 0.3, "draw": 0.2, "module_mass": 1, "air_mass": 1, "air_kg": 1,
         "lining_mass": 1, "lining_kw_k": 1.5, "module_kw_k": 1, "wall_kw_k": 1, "leak_kg_s": 1,
         "idle_heat_kw": 1, "linear_heat_kw": 1, "square_heat_kw": 1, "sun_k": 1,
-        "coil_contact": 0.7, "own_fan_kg_kj": 0.4, "own_fan_kw_kw": 1.5, "derating": 1,
+        "coil_contact": 0.7, "own_fan_kg_kj": 0.4, "own_fan_kw_kw": 1.5, "derating": 1, "uprating": 1,
         "efficiency": 0.3, "least_condensing_c": 0.2, "steam_heat_kw": 1,
         "module_spread": 0.7, "module_lead_k_kw": 1.5,
     },
@@ -34,7 +34,10 @@ DOUBT = {
 OF_POWER = ("draw", "efficiency", "least_condensing_c", "own_fan_kw_kw")
 SHARES = ("fine_caught", "coarse_caught", "coil_contact")
 # The generic room does without these, and a scale that cannot reach zero cannot start there.
-WHEN_ZERO = {"lining_kw_k": 0.5, "own_fan_kw_kw": 0.01, "derating": 0.002, "module_lead_k_kw": 0.003}
+WHEN_ZERO = {
+    "lining_kw_k": 0.5, "own_fan_kw_kw": 0.01, "derating": 0.002, "uprating": 0.005,
+    "module_lead_k_kw": 0.003,
+}  # fmt: skip
 
 # A battery room is pulled back to its readings only over hours, so the fit answers for long simulations.
 # A station's dust wanders by itself and its controller answers, which would bias such a fit: there the

@@ -16,6 +16,7 @@ REFERENCE_COOLING_KW = 24.0
 # For each kW of nameplate: kW of cooling, kW of heat, kg/h of water, kg/h of water, kg/s of outdoor air
 CAPACITY_PER_KW = {"cooling": 4.0, "heating": 1.0, "humidifier": 4 / 3, "dehumidifier": 2.0, "blower": 1.0}
 MOST_COIL_KJ_KG = 24.0  # with less air than this allows, a coil would ice up
+RATED_AIR_KJ_KG = 44.0  # the enthalpy of air at 23 °C and 47 %RH
 
 
 class RoomSizes(NamedTuple):
@@ -38,6 +39,7 @@ class RoomSizes(NamedTuple):
     own_fan_kg_kj: Array = 0.07  # air for each kW of cooling, where the site has no fan to command
     own_fan_kw_kw: Array = 0.0  # and the power of those fans
     derating: Array = 0.0  # the share of cooling lost for each kelvin outdoors above 25 °C
+    uprating: Array = 0.0  # and gained for each kJ/kg by which the room's air is above `RATED_AIR_KJ_KG`
     efficiency: Array = 0.42  # of the compressors, as a share of Carnot's
     least_condensing_c: Array = 30.0
     start_kwh: Array = 0.03
@@ -56,9 +58,13 @@ class Room(NamedTuple):
     stage: Array  # last minute's cooling, in quarters of the whole
 
 
+def enthalpy_kj_kg(air_c: Array, water: Array) -> Array:
+    return 1.006 * air_c + water * (LATENT_KJ_KG + 1.86 * air_c)
+
+
 def coil(xp: Namespace, air_c: Array, water: Array, drop_kj_kg: Array) -> tuple[Array, Array]:
     """The temperature and water of saturated air that has this much less enthalpy than the room's."""
-    enthalpy = xp.maximum(1.006 * air_c + water * (LATENT_KJ_KG + 1.86 * air_c) - drop_kj_kg, -20.0)
+    enthalpy = xp.maximum(enthalpy_kj_kg(air_c, water) - drop_kj_kg, -20.0)
     # This guess is so close that one step of Newton's method ends within 0.02 K.
     guess_c = 31.5 * xp.log(1 + (enthalpy - 9.4) / 54)
     vapour_pa = saturation_pa(xp, guess_c)
@@ -110,7 +116,9 @@ class BatteryRoom(Plant):
 
         fans = self.equipment.with_role("fan")
         airflow = self.total("fan", output) if fans else sizes.own_fan_kg_kj * cooling_kw
-        cooling_kw = cooling_kw * xp.maximum(1 - sizes.derating * (now.outdoor_temperature - 25), 0.1)
+        gained = sizes.uprating * (enthalpy_kj_kg(air_c, water) - RATED_AIR_KJ_KG)
+        lost = sizes.derating * (now.outdoor_temperature - 25)
+        cooling_kw = cooling_kw * xp.maximum(1 + gained - lost, 0.1)
         over_coil = xp.maximum(sizes.coil_contact * airflow, cooling_kw / MOST_COIL_KJ_KG)
         coil_c, coil_water = coil(xp, air_c, water, cooling_kw / (over_coil + 1e-9))
         condensed = over_coil * xp.maximum(water - coil_water, 0.0)

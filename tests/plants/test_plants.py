@@ -52,6 +52,17 @@ def test_a_slow_fan_makes_the_same_cooling_condense_more():
     assert fast.air_c < slow.air_c < states(plant, 10)[-1].room.air_c
 
 
+def test_an_uprated_coil_takes_more_from_warm_air_and_less_from_cool():
+    def after_a_minute(air_c, uprating):
+        plant = plant_of("battery-room", uprating=uprating)
+        state = plant.first_state(np, plant.sizes, JULY.at(0))
+        state = state._replace(room=state.room._replace(air_c=air_c))
+        return plant.step(np, plant.sizes, state, np.array([1, 2, 0, 0]), JULY.at(0), CALM).room.air_c
+
+    assert after_a_minute(27.0, 0.02) < after_a_minute(27.0, 0)
+    assert after_a_minute(20.0, 0.02) > after_a_minute(20.0, 0)
+
+
 def test_each_stage_costs_energy_to_start():
     first, second = states(plant_of("battery-room"), 2, cooling=2, fan=1)
     assert first.kw - second.kw == pytest.approx(2 * 0.03 * 60, abs=0.1)
