@@ -1,6 +1,5 @@
 """A trained network, and its way into a sealed ONNX file that the daemon runs."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from controller.core import Array, Namespace
 from controller.core.rulebook import Rulebook
 from controller.decide.policy_file import CARD_KEY, CHECKSUM_KEY, UNSEALED, Card, PolicyFile, seal
 from controller.errors import Refused
+from controller.journal.files import replace
 
 OPSET, IR_VERSION = 17, 8  # onnx's own defaults are newer than onnxruntime loads
 
@@ -75,17 +75,10 @@ def to_onnx(network: Network, book: Rulebook) -> bytes:
 
 def export(network: Network, book: Rulebook, path: Path) -> None:
     """Whatever was at `path` stays whole until the new file is."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
-            file.write(to_onnx(network, book))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        replace(path, to_onnx(network, book), durable=True)
     except OSError as error:
         raise Refused(f"{path}: the policy cannot be written: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read_network(path: Path, book: Rulebook) -> Network:

@@ -4,7 +4,7 @@ It does what `Controller.step` does while every reading is good and no one holds
 know which unit of a group runs, so it keeps `min_off` for the group's levels only.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -108,7 +108,17 @@ class Rollout:
         sizes: Sequence[Sizes] = (),
         seed: int = 0,
     ) -> list[list[Score]]:
-        """[control][sizes], each on the same weather and noise as `simulators.scoring.score` would use.
+        """[control][sizes], each on the same weather and noise as `simulators.scoring.score` would use."""
+        return [list(map(self.judge.score, each)) for each in self.tallies(controls, weather, sizes, seed)]
+
+    def tallies(
+        self,
+        controls: Sequence[Proposer | Baseline],
+        weather: Weather,
+        sizes: Sequence[Sizes] = (),
+        seed: int = 0,
+    ) -> Iterator[list[Tally]]:
+        """For each control, [sizes], with an entry in each field for each decision.
 
         A baseline runs bare and a proposer behind the supervisor. Minutes after the last whole decision are
         left out.
@@ -127,16 +137,13 @@ class Rollout:
 
         # The proposers share one compiled loop, since compiling takes longer than a year does.
         loop = jax.jit(jax.vmap(supervised, (None, None, 0)))
-        scores = []
         for control in controls:
             if isinstance(control, Baseline):
                 bare = jax.jit(jax.vmap(self._bare, (None, 0, None, None)), static_argnums=(0, 3))
                 tallies = bare(control, ensemble, minutes, count)
             else:
                 tallies = loop(minutes, proposers.index(control), ensemble)
-            each = zip(*map(np.asarray, tallies), strict=True)
-            scores.append([self.judge.score(Tally(*tally)) for tally in each])
-        return scores
+            yield [Tally(*tally) for tally in zip(*map(np.asarray, tallies), strict=True)]
 
     def no_tally(self, last: Tally | None = None) -> Tally:
         """Sums of nothing, going on from the `last` tally if there is one."""

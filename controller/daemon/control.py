@@ -17,9 +17,9 @@ from controller.daemon.writer import Writer
 from controller.decide.controller import Controller
 from controller.decide.decision import Decision
 from controller.decide.wording import Concern
-from controller.evidence.figures import span
 from controller.field.field import Field
 from controller.field.poll import Poll
+from controller.figures import span
 
 LONGEST_STOP_S = 30.0  # a stop waits for units to settle and take their turn, but for no timer
 RELEASE_POLL_S = 0.25

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from controller.daemon.lock import is_claimed
 from controller.daemon.orders import Order
-from controller.evidence.figures import span
+from controller.figures import span
 from controller.site import Site
 from controller.views.live import Limit, Live, Reading, Unit
 from controller.views.names import label, quantity_title

@@ -10,6 +10,7 @@ from controller.core.rulebook import Memory, Rulebook
 from controller.core.snapshot import Snapshot
 from controller.core.supervisor import Verdict
 from controller.core.timers import resting_s
+from controller.figures import span
 
 
 class Grounds(NamedTuple):
@@ -113,7 +114,7 @@ def _benched(grounds: Grounds) -> str | None:
     if trust.benched_s <= 0:
         return None
     fault = "short-cycling the compressors" if trust.for_starts else "letting the room leave its limits"
-    return f"The policy kept {fault}, so the rules stand in for another {_span(trust.benched_s)}."
+    return f"The policy kept {fault}, so the rules stand in for another {span(trust.benched_s)}."
 
 
 def _blind(grounds: Grounds) -> dict[str, str]:
@@ -140,7 +141,7 @@ def _explain(grounds: Grounds, rule: str, mode: int) -> str:
     match rule:
         case "min_off":
             left_s = resting_s(np, table, timers) * reaches
-            return f"Minimum off time: {banks(left_s > 0)} may not start for another {_span(left_s.max())}."
+            return f"Minimum off time: {banks(left_s > 0)} may not start for another {span(left_s.max())}."
         case "availability" if snapshot.usable is not None:
             return f"Not available at that level: {banks(~snapshot.usable & equipment.stands_at[:, mode])}."
         case "run_on":
@@ -184,9 +185,3 @@ def _named(book: Rulebook, chosen: Array) -> str:
         ", ".join(name for name, wanted in zip(book.equipment.names, chosen, strict=True) if wanted)
         or "nothing"
     )
-
-
-def _span(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.3g} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} h"

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from controller.core import Array
-from controller.evidence.figures import number, percent
 from controller.evidence.record import Record
 from controller.evidence.series import DAY_S, sensors_behind
+from controller.figures import number, percent
 
 Answer = Literal["no", "not yet", "ready"]
 WORST_FIRST: tuple[Answer, ...] = ("no", "not yet", "ready")

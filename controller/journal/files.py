@@ -19,12 +19,12 @@ def journal_path(site: Site) -> Path:
     return state_file(site, "journal.sqlite")
 
 
-def replace(path: Path, text: str, durable: bool = False) -> None:
+def replace(path: Path, content: str | bytes, durable: bool = False) -> None:
     """A reader sees the old file or the new one, never a part. A `durable` one outlasts a power cut."""
     draft = f"{path}.{secrets.token_hex(4)}.draft"
     try:
         with open(create(draft), "wb") as file:
-            file.write(text.encode())
+            file.write(content.encode() if isinstance(content, str) else content)
             if durable:
                 file.flush()
                 os.fsync(file)

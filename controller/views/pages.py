@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 from jinja2.runtime import Context
 
-from controller.evidence.figures import number, percent, span
+from controller.figures import number, percent, span
 from controller.site import Site
 from controller.views.names import label, quantity_title
 

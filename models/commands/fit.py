@@ -25,7 +25,7 @@ def fit(
     from rich.console import Console
 
     from controller.errors import Refused
-    from controller.evidence.figures import number
+    from controller.figures import number
     from controller.journal import journal_path, state_file
     from controller.site import load_site
     from models.fit import shadow, showing

@@ -16,7 +16,7 @@ from models.fit.identify import MOST_DAYS
 from models.fit.room import FittedRoom
 from models.fit.unknowns import Guess
 from models.rollout import Rollout, stacked
-from simulators.scoring import Score
+from simulators.scoring import Score, Tally
 
 WIDEST_POINTS = 15.0
 # Percentage points, for what no fitted size can express: physics left out, levels never seen, other days.
@@ -32,12 +32,23 @@ class Replay:
     logged_cost: Array
     logged_exposure: float | None  # as the sensors read it
     scores: list[list[Score]]  # [controller][plant]
+    on_a_day: list[float]  # [controller] the mean of each day's own saving in the best fit, in per cent
 
     def saving(self, controller: int) -> Range:
-        """Against the logged controller."""
+        """Against the logged controller, over those days together."""
         each = 100 * (1 - np.array([score.mean_cost for score in self.scores[controller]]) / self.logged_cost)
         half = np.linalg.norm([2 * each.std(), STRUCTURAL_POINTS, ONE_DAYS_POINTS / np.sqrt(self.days)])
         return Range(low=each[0] - half, best=each[0], high=min(each[0] + half, 100))
+
+    def outlook(self, controller: int) -> Range:
+        """For weeks to come.
+
+        A spell of hard weather weighs heavily in a total, and may or may not come again. So this is centred
+        on the average day, and widened by as much as the total differs from that.
+        """
+        total, best = self.saving(controller), self.on_a_day[controller]
+        half = np.hypot(total.best - total.low, total.best - best)
+        return Range(low=best - half, best=best, high=min(best + half, 100))
 
     def too_wide(self, controller: int) -> str | None:
         saving = self.saving(controller)
@@ -73,16 +84,27 @@ def replay(room: FittedRoom, days: Array, networks: Sequence[Network | None]) ->
     # The logged controller's power comes from the plant too, so that an error in the plant's cancels.
     guesses = stacked([Guess(sizes, room.fit.best.pulls) for sizes in room.fit.ensemble])
     followed = jax.jit(jax.vmap(partial(follow, room.plant), (0, None)))(guesses, strides)
-    kw = np.asarray(followed.mean_kw, float)[:, strides.usable]
-    price = prices(room.plant.site)[strides.weather.minute_of_week].mean(axis=1)[strides.usable]
+    kw = np.where(strides.usable, np.asarray(followed.mean_kw, float), np.nan)
+    cost = kw * prices(room.plant.site)[strides.weather.minute_of_week].mean(axis=1)
     dust = strides.readings.pm25 + strides.readings.pm10
 
     rollout = Rollout(room.plant)
     proposers = [rollout.by_network(network) if network else rollout.by_rules for network in networks]
+    tallies = list(rollout.tallies(proposers, room.history.weather(days), room.fit.ensemble))
+
+    def on_a_day(tally: Tally) -> float:
+        new, old = (
+            np.array([np.nanmean(day) for day in np.array_split(each, len(days))])
+            for each in (tally.cost / tally.minutes, cost[0])
+        )
+        # On a day when the logged controller hardly ran, any use at all would be a loss without bound.
+        return float(100 * np.mean(np.maximum((old - new) / np.maximum(old, 1e-9), -1)))
+
     return Replay(
         days=len(days),
-        logged_kw=kw.mean(axis=1),
-        logged_cost=np.maximum((kw * price).mean(axis=1), 1e-9),
+        logged_kw=np.nanmean(kw, axis=1),
+        logged_cost=np.maximum(np.nanmean(cost, axis=1), 1e-9),
         logged_exposure=float(np.nanmean(dust)) if np.isfinite(dust).any() else None,
-        scores=rollout.scores(proposers, room.history.weather(days), room.fit.ensemble),
+        scores=[list(map(rollout.judge.score, each)) for each in tallies],
+        on_a_day=[on_a_day(best) for best, *_ in tallies],
     )

@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 
 from controller.errors import Refused
-from controller.evidence.figures import number, percent
+from controller.figures import number, percent
 from controller.views.names import Label, label
 from models.fit.forecasts import FITTED_SHARE
 from models.fit.room import FittedRoom

@@ -7,7 +7,7 @@ import numpy as np
 
 from controller.core import Array
 from controller.core.timetable import prices
-from controller.evidence.figures import number, percent
+from controller.figures import number, percent
 from controller.site import Site
 from models.fit.saving import Replay
 
@@ -44,13 +44,13 @@ def judge(site: Site, replay: Replay) -> Verdict:
     if wide := replay.too_wide(POLICY):
         return Verdict(False, wide)
 
-    saving, of = replay.saving(POLICY), "cost" if site.tariff else "energy"
+    saving, of = replay.outlook(POLICY), "cost" if site.tariff else "energy"
     counting = ", counting dust at its `dust_weight`" if site.site.kind == "station" else ""
     words = [f"It beats `rules` in {wins}, by {gain} % on average{counting}."]
     if each.mean() < SMALL_GAIN:
         words.append("That is little: `rules` would serve nearly as well.")
     words.append(
-        f"On days like those logged, it should save {number(saving.low)} to {number(saving.high)} % of the "
+        f"In weeks like those logged, it should save {number(saving.low)} to {number(saving.high)} % of the "
         f"logged controller's {of}."
     )
     if saving.low < 0:

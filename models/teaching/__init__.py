@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from models.export import Network
+from models.teaching.evolution import Evolution
 from models.teaching.practice import Practice
 from models.teaching.q_learning import QLearning
 from models.teaching.search import Search
 from simulators.plants import Plant, Sizes
 from simulators.weather import KOREA, Weather, any_climate, generate
+
+Teacher: TypeAlias = Search | QLearning | Evolution
 
 SEARCHES = {
     "battery-room": Search(),
@@ -62,6 +65,15 @@ def teach(
 ) -> Network:
     """One policy for all these `sizes` of the plant. On one machine, the same arguments give the same one."""
     practice = practice_for(plant, seed, sizes, weather)
-    teacher = (SEARCHES[plant.site.site.kind] if method == "search" else QLearning()).with_effort(effort)
+    return taught_by(teacher_for(plant, method), practice, seed, effort, progress)
+
+
+def teacher_for(plant: Plant, method: Literal["search", "dqn"]) -> Teacher:
+    return SEARCHES[plant.site.site.kind] if method == "search" else QLearning()
+
+
+def taught_by(
+    teacher: Teacher, practice: Practice, seed: int, effort: float, progress: Callable[[float], object]
+) -> Network:
     taught = f"{teacher.NAME} behind the supervisor, from seed {seed}, with effort {effort:g}"
-    return practice.network(teacher.teach(practice, seed, progress), taught)
+    return practice.network(teacher.with_effort(effort).teach(practice, seed, progress), taught)

@@ -1,6 +1,6 @@
 """Where a policy practises: many rooms in much weather, behind the supervisor, and what a decision costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ from simulators.scoring import Tally
 from simulators.weather import Weather
 
 # Penalties, in multiples of what the room usually costs to run for the same time.
-OUTSIDE = {"temperature": 3.0, "humidity": 2.0, "dust": 1.0}
+OUTSIDE = {"temperature": 3.0, "humidity": 4.0, "dust": 1.0}
 OUTSIDE_ANY_OTHER, BENCHED = 10.0, 0.3
 
 # These would tie a policy to one hemisphere, to how one room's modules differ, or to its sensors' noise.
@@ -76,8 +76,7 @@ class Practice:
         """Propose a mode. The reward is about 0 for doing as well as `rules`, and 1 for running for free."""
         visit = self.decide(world, visit, Proposal(jnp.asarray(self.book.equipment.modes)[mode]))
         tally = visit.tally
-        weights = np.array([OUTSIDE.get(limit, OUTSIDE_ANY_OTHER) for limit in self.rollout.judge.limits])
-        penalty = (tally.outside * weights).sum() / tally.minutes
+        penalty = (tally.outside * penalties(self.rollout.judge.limits)).sum() / tally.minutes
         penalty += BENCHED * (visit.room.memory.trust.benched_s > 0)
         return visit, (self._usual_cost - self._cost(tally)) / self._usual_kw - penalty
 
@@ -89,6 +88,11 @@ class Practice:
     def spread(self, feature: str) -> float:
         """How much a feature varies, or 0 if the policy does not take it."""
         return float(self._spread[self.features.index(feature)]) if feature in self.features else 0.0
+
+    def plain(self, feature: str) -> Array:
+        """Weights that give a feature in its own unit, from the policy's inputs and a constant 1."""
+        chosen = np.array(self.features) == feature
+        return np.append(chosen * self._spread, chosen @ self._centre)
 
     def network(self, layers: Layers, taught: str) -> Network:
         arrays = [(np.asarray(weights), np.asarray(biases)) for weights, biases in layers]
@@ -131,6 +135,10 @@ class Practice:
             for name in self.features
             if name in Readings._fields
         }
+
+
+def penalties(limits: Iterable[str]) -> Array:
+    return np.array([OUTSIDE.get(limit, OUTSIDE_ANY_OTHER) for limit in limits])
 
 
 def _minutes(world: World, minute: Array) -> Minutes:

@@ -10,12 +10,13 @@ import pytest
 import tomlkit
 
 from controller.site import EXAMPLES, load_site
-from models.fit import showing
+from models.fit import practice, showing
 from models.fit.clock import on_one_clock
 from models.fit.coverage import never_seen, too_thin
 from models.fit.residual import learn_residual, trusted
 from models.fit.room import fit_room, read_room
 from models.fit.saving import replay
+from models.fit.training import train_for
 from models.fit.unknowns import Unknowns
 from simulators.baselines import baseline_for
 from simulators.plants import plant_for
@@ -63,12 +64,34 @@ def test_the_fit_forecasts_better_than_models_without_physics(room, tmp_path):
 def test_the_range_holds_the_saving_in_the_true_room(case, room):
     from models.rollout import Rollout
 
-    saving = replay(room, room.history.whole_days(), [None]).saving(0)
+    replayed = replay(room, room.history.whole_days(), [None])
+    saving = replayed.saving(0)
     rollout = Rollout(case.plant)
     controls = [baseline_for(case.plant.site, "as-found"), rollout.by_rules]
     (found,), (rules,) = rollout.scores(controls, case.weather, [case.sizes])
     assert saving.best == pytest.approx(100 * (1 - rules.mean_kw / found.mean_kw), abs=3)
     assert saving.low < saving.best < saving.high <= saving.low + 15
+    assert replayed.outlook(0).best == pytest.approx(saving.best, abs=3), "the days are much alike"
+
+
+def test_a_summer_log_is_also_practised_warmer_colder_and_in_winter(room):
+    spells = practice.weather(room, np.random.default_rng(0))
+    logged_c = room.history.weather(room.history.whole_days()).outdoor_temperature.mean()
+    shifts = [spell.outdoor_temperature.mean() - logged_c for spell in spells[:8]]
+    assert (min(shifts), np.mean(shifts), max(shifts)) == pytest.approx((-4, 0, 4), abs=0.01)
+    january, june = spells[8], spells[13]
+    assert january.outdoor_temperature.mean() < 8
+    assert january.minutes == 3 * june.minutes
+
+
+def test_training_gives_the_replay_of_the_policy_that_it_returns(room):
+    shares = []
+    network, replayed = train_for(room, 0, [], 0.01, shares.append, "search")
+    assert (shares, shares[-1]) == (sorted(shares), 1)
+    again = replay(room, room.history.whole_days(), [network, None])
+    for found, expected in zip(replayed.scores, again.scores, strict=True):
+        assert found[0].mean_kw == pytest.approx(expected[0].mean_kw, rel=1e-3)
+    assert replayed.on_a_day == pytest.approx(again.on_a_day, abs=0.1)
 
 
 def test_no_unknown_can_turn_a_size_negative(case):

@@ -7,12 +7,13 @@ from models.fit.verdict import judge
 from simulators.scoring import Score
 
 
-def verdict(policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3.0,) * 4):
+def verdict(policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3.0,) * 4, on_a_day=40):
     def scores(each_kw, outside, pm10):
         return [Score(28, kw, kw, {"temperature": outside}, 20, pm10, 10, 0, 0.1) for kw in each_kw]
 
     logged = np.array(logged_kw)
-    replay = Replay(28, logged, logged, None, [scores(policy_kw, outside, pm10), scores([2.0] * 4, 0, 30)])
+    both = [scores(policy_kw, outside, pm10), scores([2.0] * 4, 0, 30)]
+    replay = Replay(28, logged, logged, None, both, [on_a_day, 33])
     return judge(load_site(EXAMPLES / f"{kind}.toml"), replay)
 
 
@@ -20,6 +21,11 @@ def test_a_policy_that_beats_the_rules_gets_a_range_around_its_saving():
     use, words = verdict([1.8] * 4)
     assert use
     assert "34.7 to 45.3 %" in words
+
+
+@pytest.mark.parametrize(("on_a_day", "expected"), [(44, "37.3 to 50.7 %"), (20, "−0.7 to 40.7 %")])
+def test_the_range_follows_the_average_day_and_still_holds_the_total(on_a_day, expected):
+    assert expected in verdict([1.8] * 4, on_a_day=on_a_day).words
 
 
 @pytest.mark.parametrize(

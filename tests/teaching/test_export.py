@@ -4,7 +4,6 @@ import pytest
 from controller.core.rulebook import Rulebook
 from controller.errors import Refused
 from controller.site import EXAMPLES, load_site
-from models import export as exporting
 from models.export import Network, export, read_network, to_onnx
 
 BOOK = Rulebook(load_site(EXAMPLES / "battery-room.toml"))
@@ -44,7 +43,7 @@ def test_an_interrupted_export_leaves_the_old_policy_whole(tmp_path, monkeypatch
     def interrupt(descriptor):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(exporting.os, "fsync", interrupt)
+    monkeypatch.setattr("os.fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
         export(network(), BOOK, path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"the old policy"]
