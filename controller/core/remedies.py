@@ -54,9 +54,10 @@ class Remedies:
         return [replace(rung, last_resort=True) for rung in self._more("heating")]
 
     def moisten(self) -> list[Rung]:
-        """Cooling is left alone: without it the room warms, and %RH falls faster than a coil would dry it."""
+        """Without cooling a room warms and its %RH falls, so it stops only if nothing can put water back."""
         first = [*self._none("dehumidifier"), *self._none("blower", When.AIR_HARMS)]
-        return [*first, *self._more("humidifier"), *self._none("heating")]
+        steam = self._more("humidifier")
+        return [*first, *steam, *self._none("heating"), *([] if steam else self._none("cooling"))]
 
     def ventilate(self) -> list[Rung]:
         return self._more("blower")

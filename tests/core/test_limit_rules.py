@@ -197,6 +197,9 @@ class TestDrying:
         story = Room().ticks(10, DRYING | HEAT, room_humidity=41.0)
         assert story[::3] == [DRYING | HEAT | STEAM, *[DRYING | STEAM] * 3]
 
+    def test_dry_air_with_no_humidifier_loses_its_cooling(self):
+        assert Room({"cooling": unit("cooling")}).tick({"cooling": 1}, room_humidity=41.0) == OFF
+
 
 class TestOutdoorAir:
     @pytest.mark.parametrize(
