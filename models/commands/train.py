@@ -20,7 +20,8 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same file.")] = 0,
     effort: Annotated[float, typer.Option(min=0.01, max=100, help="How long to train; 1 is usual.")] = 1.0,
     method: Annotated[
-        Literal["search", "dqn"], typer.Option(help="Policy search, or a DQN, which has done less well.")
+        Literal["search", "dqn"],
+        typer.Option(help="Search for a policy, or train a DQN, which has done less well."),
     ] = "search",
 ) -> None:
     """Train a policy for the room in a log, or for a generic room of the site's size."""
@@ -81,7 +82,7 @@ def train(
             network = teach(plant, seed, (), days, effort, progress, method)
 
     if room:
-        console.print(showing.replay_table(replayed))
+        console.print(showing.replay_table(replayed), f"The new policy is from {network.taught}.", sep="\n")
         verdict = judge(site, replayed)
         stop_if(None if verdict.use else verdict.words)
         console.print(f"Verdict: use this policy. {verdict.words}")

@@ -1,7 +1,7 @@
 """The logged days again, under other controllers, in every plant that the log cannot rule out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import jax
@@ -10,17 +10,19 @@ import numpy as np
 from controller.core import Array
 from controller.core.timetable import prices
 from controller.evidence.saving import Range
+from controller.site.values import MINUTES_A_DAY
 from models.export import Network
 from models.fit.follow import follow
 from models.fit.identify import MOST_DAYS
 from models.fit.room import FittedRoom
 from models.fit.unknowns import Guess
-from models.rollout import Rollout, stacked
+from models.rollout import Rollout, at, stacked
 from simulators.scoring import Score, Tally
 
 WIDEST_POINTS = 15.0
 # Percentage points, for what no fitted size can express: physics left out, levels never seen, other days.
 STRUCTURAL_POINTS, ONE_DAYS_POINTS = 5.0, 10.0
+LIGHT_DAY = 0.5  # under this share of the mean cost, a day counts for less: a share of nothing says nothing
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Replay:
     logged_exposure: float | None  # as the sensors read it
     scores: list[list[Score]]  # [controller][plant]
     on_a_day: list[float]  # [controller] the mean of each day's own saving in the best fit, in per cent
+
+    def of(self, *controllers: int) -> "Replay":
+        scores, on_a_day = [self.scores[i] for i in controllers], [self.on_a_day[i] for i in controllers]
+        return replace(self, scores=scores, on_a_day=on_a_day)
 
     def saving(self, controller: int) -> Range:
         """Against the logged controller, over those days together."""
@@ -50,15 +56,6 @@ class Replay:
         half = np.hypot(total.best - total.low, total.best - best)
         return Range(low=best - half, best=best, high=min(best + half, 100))
 
-    def too_wide(self, controller: int) -> str | None:
-        saving = self.saving(controller)
-        if saving.high - saving.low <= WIDEST_POINTS:
-            return None
-        return (
-            "The log leaves the room too uncertain: plants that fit it disagree on the saving by "
-            f"{saving.high - saving.low:.0f} points. Collect more weeks, at more of the levels."
-        )
-
     def side_effects(self, controller: int) -> Iterator[str]:
         score = self.scores[controller][0]
         if self.logged_exposure is not None:
@@ -68,10 +65,21 @@ class Replay:
             )
 
 
+def too_wide(saving: Range) -> str | None:
+    if saving.high - saving.low <= WIDEST_POINTS:
+        return None
+    return (
+        "The log leaves the saving too uncertain: its range would be "
+        f"{saving.high - saving.low:.0f} points wide. Collect more weeks, at more of the levels."
+    )
+
+
 def spread_days(days: Array) -> Array:
     """At most `MOST_DAYS` of them, in weeks."""
-    weeks = np.arange(len(days)) // 7
-    return days[np.isin(weeks, np.linspace(0, weeks[-1], MOST_DAYS // 7).round())]
+    if len(days) <= MOST_DAYS:
+        return days
+    weeks = np.linspace(0, len(days) // 7 - 1, MOST_DAYS // 7).round()
+    return days[np.isin(np.arange(len(days)) // 7, weeks)]
 
 
 def replay(room: FittedRoom, days: Array, networks: Sequence[Network | None]) -> Replay:
@@ -90,15 +98,20 @@ def replay(room: FittedRoom, days: Array, networks: Sequence[Network | None]) ->
 
     rollout = Rollout(room.plant)
     proposers = [rollout.by_network(network) if network else rollout.by_rules for network in networks]
-    tallies = list(rollout.tallies(proposers, room.history.weather(days), room.fit.ensemble))
+    # The first day is run twice. The first time does not count, and only brings the room to its usual state.
+    weather, settling = room.history.weather(np.vstack([days[:1], days])), MINUTES_A_DAY // rollout.period
+    tallies = [
+        [at(tally, slice(settling, None)) for tally in each]
+        for each in rollout.tallies(proposers, weather, room.fit.ensemble)
+    ]
 
     def on_a_day(tally: Tally) -> float:
         new, old = (
             np.array([np.nanmean(day) for day in np.array_split(each, len(days))])
             for each in (tally.cost / tally.minutes, cost[0])
         )
-        # On a day when the logged controller hardly ran, any use at all would be a loss without bound.
-        return float(100 * np.mean(np.maximum((old - new) / np.maximum(old, 1e-9), -1)))
+        full = np.maximum(old, max(LIGHT_DAY * old.mean(), 1e-9))
+        return float(100 * ((old - new) / full).sum() / max((old / full).sum(), 1e-9))
 
     return Replay(
         days=len(days),

@@ -14,7 +14,7 @@ from controller.site import Site
 from models.export import read_network
 from models.fit.coverage import LEAST_DAYS, never_seen, too_thin
 from models.fit.room import FittedRoom, fit_room, read_room
-from models.fit.saving import replay
+from models.fit.saving import replay, too_wide
 
 
 def estimate(site: Site, fitted: FittedRoom | None = None) -> ShadowSaving:
@@ -49,7 +49,7 @@ def _saving(site: Site, fitted: FittedRoom | None, not_legacy_s: Array) -> Savin
     if misfit := fitted.misfit():
         return Saving(declined=misfit)
     replayed = replay(fitted, days, [network])
-    if wide := replayed.too_wide(0):
+    if wide := too_wide(replayed.saving(0)):
         return Saving(declined=wide)
     how = (
         f"The weather and load of {replayed.days} days were replayed through {len(fitted.fit.ensemble)} "

@@ -76,7 +76,7 @@ def plot(room: FittedRoom, path: Path) -> None:
     grid = figure.subplots(len(readings), 2, width_ratios=(3, 1), squeeze=False)
     for reading, (trace, errors) in zip(readings, grid, strict=True):
         rows = [row for row in forecasts.accuracies if row.reading == reading]
-        ahead = min((row.ahead_minutes for row in rows), key=lambda minutes: abs(minutes - 60))
+        ahead = (forecasts.about_an_hour_ahead(reading) or rows[0]).ahead_minutes
         minutes, actual, expected = forecasts.traces[reading, ahead]
         end = minutes[np.isfinite(actual)][-1]
         days = (minutes - end) / 1440

@@ -1,7 +1,6 @@
 """Training for a fitted room, and choosing between what the methods found."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -28,10 +27,10 @@ def train_for(
 ) -> tuple[Network, Replay]:
     """The best policy, and the logged days replayed under it and under `rules`."""
     plant, site, rng = room.plant, room.plant.site, np.random.default_rng(seed)
-    sizes, weather = practice.rooms(room, rng), [*local_weather, *practice.weather(room, rng)]
-    rooms = practice_for(plant, seed, sizes, weather)
+    rooms, weather = practice.rooms(room, rng), practice.weather(room, rng, local_weather)
+    practising = practice_for(plant, seed, rooms, weather)
 
-    # Search does better where there is a fan's speed to choose, and evolution where there is only the timing.
+    # Neither method wins in every battery room, so both are tried.
     teachers = [teacher_for(plant, method)]
     if method == "search" and site.site.kind == "battery-room":
         teachers.append(Evolution())
@@ -39,12 +38,12 @@ def train_for(
     def partly(done: int, share: float) -> None:
         progress((done + share) / len(teachers))
 
-    networks = [taught_by(each, rooms, seed, effort, partial(partly, n)) for n, each in enumerate(teachers)]
-    together = replay(room, room.history.whole_days(), [*networks, None])
-    replays = [
-        replace(together, scores=[scores, together.scores[-1]], on_a_day=[day, together.on_a_day[-1]])
-        for scores, day in zip(together.scores[:-1], together.on_a_day[:-1], strict=True)
+    networks = [
+        taught_by(teacher, practising, seed, effort, partial(partly, done))
+        for done, teacher in enumerate(teachers)
     ]
+    together = replay(room, room.history.whole_days(), [*networks, None])
+    replays = [together.of(place, -1) for place in range(len(networks))]
 
     def merit(candidate: tuple[Network, Replay]) -> tuple[bool, float]:
         _, replayed = candidate

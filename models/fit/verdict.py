@@ -9,7 +9,7 @@ from controller.core import Array
 from controller.core.timetable import prices
 from controller.figures import number, percent
 from controller.site import Site
-from models.fit.saving import Replay
+from models.fit.saving import Replay, too_wide
 
 POLICY, RULES = 0, 1  # their places in the replay
 WINS_SHARE, LEAST_GAIN, SMALL_GAIN = 0.75, 0.0025, 0.03
@@ -41,10 +41,10 @@ def judge(site: Site, replay: Replay) -> Verdict:
     if each.mean() < LEAST_GAIN or (each > 0).mean() < WINS_SHARE:
         how = f"it gains {gain} % on average, and wins in {wins}"
         return Verdict(False, f"The policy does not clearly beat `rules`: {how}. {instead}")
-    if wide := replay.too_wide(POLICY):
+    saving, of = replay.outlook(POLICY), "cost" if site.tariff else "energy"
+    if wide := too_wide(saving):
         return Verdict(False, wide)
 
-    saving, of = replay.outlook(POLICY), "cost" if site.tariff else "energy"
     counting = ", counting dust at its `dust_weight`" if site.site.kind == "station" else ""
     words = [f"It beats `rules` in {wins}, by {gain} % on average{counting}."]
     if each.mean() < SMALL_GAIN:
@@ -53,7 +53,7 @@ def judge(site: Site, replay: Replay) -> Verdict:
         f"In weeks like those logged, it should save {number(saving.low)} to {number(saving.high)} % of the "
         f"logged controller's {of}."
     )
-    if saving.low < 0:
+    if min(saving.low, replay.saving(POLICY).low) < 0:
         words.append("So it may well use more than that controller does.")
     words += [*warnings, *replay.side_effects(POLICY), "This is simulated: a trial on site would measure it."]
     return Verdict(True, " ".join(words))

@@ -20,14 +20,14 @@ from models.learners.network import Layers, forward
 from models.teaching.practice import Practice, Visit, World
 from models.teaching.thermostat import Thermostat
 
-SHIFTS = 2  # a generation's rooms run on this many threads, whatever the machine, so that results are alike
+THREADS = 2  # whatever the machine, so that a seed gives the same policy
 
 
 @dataclass(frozen=True)
 class Evolution:
     NAME = "evolution strategies"
 
-    generations: int = 600
+    generations: int = 720
     pairs: int = 128
     days: int = 3  # after one that is not counted: else leaving the room warm at the end would pay
     first_nudge: float = 0.2
@@ -55,14 +55,14 @@ class Evolution:
         schedule = optax.linear_schedule(self.learning_rate, 0.02 * self.learning_rate, self.generations)
         optimiser = optax.adam(schedule, b2=0.95)
         moments, update = optimiser.init(settings), jax.jit(optimiser.update)
-        with ThreadPoolExecutor(SHIFTS) as threads:
+        with ThreadPoolExecutor(THREADS) as threads:
             for done in range(self.generations):
                 size = self.first_nudge * (self.last_nudge / self.first_nudge) ** (done / self.generations)
                 nudges = rng.standard_normal((self.pairs, len(settings)), np.float32)
                 tried = np.asarray(settings) + size * np.stack([nudges, -nudges], axis=1)
-                shifts = np.split(tried, SHIFTS), rng.integers(2**31, size=(SHIFTS, self.pairs // SHIFTS))
-                marked = threads.map(lambda *shift: np.asarray(marks(practice.world, *shift)), *shifts)
-                loss = _tempered(np.diff(np.concatenate(list(marked)))[:, 0])
+                shares = np.split(tried, THREADS), rng.integers(2**31, size=(THREADS, self.pairs // THREADS))
+                marked = threads.map(lambda *share: np.asarray(marks(practice.world, *share)), *shares)
+                loss = _tempered(np.nan_to_num(np.diff(np.concatenate(list(marked)))[:, 0]))
                 change, moments = update(loss @ nudges / size, moments, settings)
                 settings += change
                 progress((done + 1) / self.generations)

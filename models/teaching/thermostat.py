@@ -1,7 +1,8 @@
 """A battery room's policy as a thermostat for each bank, whose setpoint a small network moves.
 
 Each bank has one signal. Above zero it calls for the first level, and for another at each `gap` beyond. With
-all its settings at zero, the policy is an ordinary thermostat and humidistat.
+all its settings at zero, the policy is an ordinary cooling thermostat that leaves the rest to the supervisor.
+A *bend* is a hidden unit of the network: nothing on one side of a threshold, and a slope on the other.
 """
 
 from typing import NamedTuple
@@ -25,6 +26,7 @@ QUICK = (
 )
 BENDS = 8
 USUAL_GAP, HOLDS_ON = 2.5, 1.5  # K: between stages, and what a running stage takes off the air
+JUST_OFF = -0.5  # so a fan comes on with the first call that needs it
 OTHERS_REACH = 0.6  # heating or steam at the wrong time is dear, so their settings move less than cooling's
 
 
@@ -42,9 +44,9 @@ CALLS = {
     "humidifier": Near("too dry", 0.0, 0.5),
     "dehumidifier": Near("too humid", 0.0, 0.5),
 }
-# These too are bends, and each begins by adding so much to the call for cooling. A cooler room has a higher
+# Each of these begins by adding so much to the call for cooling. A cooler room has a higher
 # %RH at once, and a drier one in time.
-WARNINGS = {
+BENDS_AT_LIMITS = {
     Near("too dry", 3.0, 0.7): 1.2,
     Near("too humid", 6.0, 0.4): 0.6,
     Near("too cold", 1.8, 1.0): -1.2,
@@ -55,8 +57,8 @@ class Settings(NamedTuple):
     """Changes to the ordinary thermostat. In each entry, a step of the same size matters about as much."""
 
     bends: Array  # [slow feature, bend]
-    bend_biases: Array  # [bend and warning]
-    from_bends: Array  # [bend and warning, bank]
+    bend_biases: Array  # [bend], those at limits too
+    from_bends: Array  # [bend, bank]
     direct: Array  # [feature looked at, bank]
     biases: Array  # [bank]
     gaps: Array  # [bank]
@@ -74,21 +76,22 @@ class Thermostat:
         slow = self._slow.shape[1]
         bends = self._slow @ rng.normal(0, slow**-0.5, (slow, BENDS))
         bends += np.outer(self._one, rng.normal(0, 0.7, BENDS))
-        self._bends = np.column_stack([bends, *map(self._near, WARNINGS)])
+        self._bends = np.column_stack([bends, *map(self._near, BENDS_AT_LIMITS)])
 
         parked = rules_policy.propose(np, book, Snapshot(Readings(), 0.0, 0, 1, book.equipment.modes[0]))
         calls = []
         for bank, level in zip(book.equipment.banks, parked, strict=True):
             role = bank.actuator.role
             if bank.actuator.setpoints or role not in CALLS:
-                calls.append(self._one * (USUAL_GAP * (level - 0.5) if level else -0.5))
+                # Midway between two thresholds, so that it asks for the level that `rules` would.
+                calls.append(self._one * (USUAL_GAP * (level - 0.5) if level else JUST_OFF))
             else:
                 holds_on = HOLDS_ON * (role == "cooling") * practice.plain(f"level:{bank.name}")
                 calls.append(self._near(CALLS[role]) + holds_on)
         self._calls = np.column_stack(calls)
         cools = np.array([bank.actuator.role == "cooling" for bank in book.equipment.banks])
         self._reach = np.where(cools, 1, OTHERS_REACH)
-        self._from_bends = np.outer([*[0] * BENDS, *WARNINGS.values()], cools)
+        self._from_bends = np.outer([*[0] * BENDS, *BENDS_AT_LIMITS.values()], cools)
 
     def ordinary(self) -> Settings:
         hidden, banks = self._bends.shape[1], self._calls.shape[1]
@@ -97,7 +100,7 @@ class Thermostat:
 
     def layers(self, settings: Settings) -> Layers:
         """As an ordinary network. A signal passes its hidden layer unbent, as relu(x) - relu(-x)."""
-        bends = self._bends + jnp.pad(self._slow @ settings.bends, ((0, 0), (0, len(WARNINGS))))
+        bends = self._bends + jnp.pad(self._slow @ settings.bends, ((0, 0), (0, len(BENDS_AT_LIMITS))))
         bends += 2 * jnp.outer(self._one, settings.bend_biases)
         moved = self._looked_at @ settings.direct + 2 * jnp.outer(self._one, settings.biases)
         calls = self._calls + self._reach * moved

@@ -15,7 +15,7 @@ from models.fit.clock import on_one_clock
 from models.fit.coverage import never_seen, too_thin
 from models.fit.residual import learn_residual, trusted
 from models.fit.room import fit_room, read_room
-from models.fit.saving import replay
+from models.fit.saving import replay, spread_days
 from models.fit.training import train_for
 from models.fit.unknowns import Unknowns
 from simulators.baselines import baseline_for
@@ -79,9 +79,23 @@ def test_a_summer_log_is_also_practised_warmer_colder_and_in_winter(room):
     logged_c = room.history.weather(room.history.whole_days()).outdoor_temperature.mean()
     shifts = [spell.outdoor_temperature.mean() - logged_c for spell in spells[:8]]
     assert (min(shifts), np.mean(shifts), max(shifts)) == pytest.approx((-4, 0, 4), abs=0.01)
-    january, june = spells[8], spells[13]
-    assert january.outdoor_temperature.mean() < 8
-    assert january.minutes == 3 * june.minutes
+    days = {spell.outdoor_temperature.mean(): spell.minutes / 1440 for spell in spells[8:]}
+    assert min(days) < 8
+    assert days[min(days)] == 15
+    assert days[min(days, key=lambda mean_c: abs(mean_c - logged_c))] == 5
+
+
+def test_local_weather_is_practised_with_the_logged_load_at_the_logged_hours(room):
+    noon = generate(datetime(2023, 2, 1, 12, tzinfo=room.plant.site.site.timezone), 3)
+    local = practice.weather(room, np.random.default_rng(0), [noon])[-1]
+    logged = room.history.weather(room.history.whole_days()).at(slice(720, 720 + noon.minutes))
+    assert local.battery_power.tolist() == logged.battery_power.tolist() != noon.battery_power.tolist()
+    assert local.outdoor_temperature.tolist() == noon.outdoor_temperature.tolist()
+
+
+@pytest.mark.parametrize(("logged", "taken"), [(7, 7), (85, 85), (92, 84), (365, 84)])
+def test_of_a_long_log_twelve_whole_weeks_are_replayed(logged, taken):
+    assert len(spread_days(np.arange(logged)[:, None])) == taken
 
 
 def test_training_gives_the_replay_of_the_policy_that_it_returns(room):

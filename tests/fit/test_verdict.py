@@ -23,9 +23,12 @@ def test_a_policy_that_beats_the_rules_gets_a_range_around_its_saving():
     assert "34.7 to 45.3 %" in words
 
 
-@pytest.mark.parametrize(("on_a_day", "expected"), [(44, "37.3 to 50.7 %"), (20, "−0.7 to 40.7 %")])
-def test_the_range_follows_the_average_day_and_still_holds_the_total(on_a_day, expected):
-    assert expected in verdict([1.8] * 4, on_a_day=on_a_day).words
+def test_the_range_follows_the_average_day_and_still_holds_the_total():
+    assert "37.3 to 50.7 %" in verdict([1.8] * 4, on_a_day=44).words
+
+
+def test_a_loss_that_the_total_allows_is_warned_of():
+    assert "may well use more" in verdict([1.8] * 4, logged_kw=[1.88] * 4, on_a_day=7).words
 
 
 @pytest.mark.parametrize(
@@ -36,6 +39,7 @@ def test_the_range_follows_the_average_day_and_still_holds_the_total(on_a_day, e
         ({"policy_kw": [1.5] * 4, "outside": 0.02}, "leaves the temperature limit"),
         ({"policy_kw": [1.5] * 4, "kind": "station", "pm10": 31.0}, "does not clearly beat"),
         ({"policy_kw": [1.8] * 4, "logged_kw": [2.5, 3, 3.5, 4]}, "too uncertain"),
+        ({"policy_kw": [1.8] * 4, "on_a_day": 30}, "too uncertain"),
     ],
 )
 def test_any_other_is_turned_down_with_the_reason(given, why):
