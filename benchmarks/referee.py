@@ -15,11 +15,12 @@ from typing import Any
 
 from benchmarks.manual import publish
 
-# The fit and the training were developed on the first four. The last three were fixed before that work, and
-# nothing was adjusted on them.
+# The fit and the training were developed on the first four, and the range's least width on the first seven.
+# The last three were fixed before any of their results was seen, and nothing was adjusted on them.
 ROOMS = (
     *("", "ach=1.2 unit_kw=7", "battery_kg=15000 insulation_m=0.05", "cop=2.6 shr=0.85 length=16"),
     *("ach=0.8 length=14", "unit_kw=9 cop=3.6 insulation_m=0.12", "battery_kg=10000 shr=0.7 ach=0.5"),
+    *("ach=0.7 unit_kw=5", "length=10 cop=3 battery_kg=25000", "ach=0.3 insulation_m=0.08 shr=0.75"),
 )
 
 
