@@ -47,7 +47,7 @@ class Replay:
         return Range(low=each[0] - half, best=each[0], high=min(each[0] + half, 100))
 
     def outlook(self, controller: int) -> Range:
-        """For weeks to come.
+        """For weeks to come, as far as the log can tell.
 
         A spell of hard weather weighs heavily in a total, and may or may not come again. So this is centred
         on the average day, and widened by as much as the total differs from that.

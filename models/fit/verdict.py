@@ -9,7 +9,7 @@ from controller.core import Array
 from controller.core.timetable import prices
 from controller.figures import number, percent
 from controller.site import Site
-from models.fit.saving import Replay, too_wide
+from models.fit.saving import WIDEST_POINTS, Replay, too_wide
 
 POLICY, RULES = 0, 1  # their places in the replay
 WINS_SHARE, LEAST_GAIN, SMALL_GAIN = 0.75, 0.0025, 0.03
@@ -44,16 +44,18 @@ def judge(site: Site, replay: Replay) -> Verdict:
     saving, of = replay.outlook(POLICY), "cost" if site.tariff else "energy"
     if wide := too_wide(saving):
         return Verdict(False, wide)
+    # However sure the fit, other weeks have other weather. That alone has moved a saving by 7 points.
+    low, high = saving.best - WIDEST_POINTS / 2, min(saving.best + WIDEST_POINTS / 2, 100)
 
     counting = ", counting dust at its `dust_weight`" if site.site.kind == "station" else ""
     words = [f"It beats `rules` in {wins}, by {gain} % on average{counting}."]
     if each.mean() < SMALL_GAIN:
         words.append("That is little: `rules` would serve nearly as well.")
     words.append(
-        f"In weeks like those logged, it should save {number(saving.low)} to {number(saving.high)} % of the "
+        f"In weeks like those logged, it should save {number(low)} to {number(high)} % of the "
         f"logged controller's {of}."
     )
-    if min(saving.low, replay.saving(POLICY).low) < 0:
+    if min(low, replay.saving(POLICY).low) < 0:
         words.append("So it may well use more than that controller does.")
     words += [*warnings, *replay.side_effects(POLICY), "This is simulated: a trial on site would measure it."]
     return Verdict(True, " ".join(words))

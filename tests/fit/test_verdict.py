@@ -20,15 +20,15 @@ def verdict(policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3
 def test_a_policy_that_beats_the_rules_gets_a_range_around_its_saving():
     use, words = verdict([1.8] * 4)
     assert use
-    assert "34.7 to 45.3 %" in words
+    assert "32.5 to 47.5 %" in words
 
 
 def test_the_range_follows_the_average_day_and_still_holds_the_total():
-    assert "37.3 to 50.7 %" in verdict([1.8] * 4, on_a_day=44).words
+    assert "36.5 to 51.5 %" in verdict([1.8] * 4, on_a_day=44).words
 
 
 def test_a_loss_that_the_total_allows_is_warned_of():
-    assert "may well use more" in verdict([1.8] * 4, logged_kw=[1.88] * 4, on_a_day=7).words
+    assert "may well use more" in verdict([1.8] * 4, logged_kw=[1.88] * 4, on_a_day=8).words
 
 
 @pytest.mark.parametrize(
