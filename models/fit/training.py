@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,15 @@ from models.fit import practice
 from models.fit.room import FittedRoom
 from models.fit.saving import Replay, replay
 from models.fit.verdict import POLICY, gains, judge
-from models.teaching import practice_for, taught_by, teacher_for
-from models.teaching.evolution import Evolution
+from models.teaching import Teacher, practice_for, taught_by, teacher_for
+from models.teaching.evolution import GENTLE_EVOLUTION, Evolution
 from models.teaching.practice import penalties
 from simulators.weather import Weather
+
+
+class Candidate(NamedTuple):
+    network: Network
+    replayed: Replay  # the logged days, under it and under `rules`
 
 
 def train_for(
@@ -24,30 +29,29 @@ def train_for(
     effort: float,
     progress: Callable[[float], object],
     method: Literal["search", "dqn"],
-) -> tuple[Network, Replay]:
-    """The best policy, and the logged days replayed under it and under `rules`."""
+) -> Candidate:
     plant, site, rng = room.plant, room.plant.site, np.random.default_rng(seed)
     rooms, weather = practice.rooms(room, rng), practice.weather(room, rng, local_weather)
     practising = practice_for(plant, seed, rooms, weather)
 
-    # Neither method wins in every battery room, so both are tried.
-    teachers = [teacher_for(plant, method)]
-    if method == "search" and site.site.kind == "battery-room":
-        teachers.append(Evolution())
+    def tried(*teachers: Teacher) -> list[Candidate]:
+        def partly(done: int, share: float) -> None:
+            progress((done + share) / len(teachers))
 
-    def partly(done: int, share: float) -> None:
-        progress((done + share) / len(teachers))
+        networks = [
+            taught_by(teacher, practising, seed, effort, partial(partly, done))
+            for done, teacher in enumerate(teachers)
+        ]
+        together = replay(room, room.history.whole_days(), [*networks, None])
+        return [Candidate(network, together.of(place, -1)) for place, network in enumerate(networks)]
 
-    networks = [
-        taught_by(teacher, practising, seed, effort, partial(partly, done))
-        for done, teacher in enumerate(teachers)
-    ]
-    together = replay(room, room.history.whole_days(), [*networks, None])
-    replays = [together.of(place, -1) for place in range(len(networks))]
-
-    def merit(candidate: tuple[Network, Replay]) -> tuple[bool, float]:
-        _, replayed = candidate
+    def merit(candidate: Candidate) -> tuple[bool, float]:
+        replayed = candidate.replayed
         outside = [penalties(s.outside) @ list(s.outside.values()) for s in replayed.scores[POLICY]]
         return judge(site, replayed).use, (gains(site, replayed) - outside).mean()
 
-    return max(zip(networks, replays, strict=True), key=merit)
+    if method == "dqn" or site.site.kind == "station":
+        return tried(teacher_for(plant, method))[0]
+    # Neither method wins in every battery room, so both are tried.
+    best = max(tried(teacher_for(plant, method), Evolution()), key=merit)
+    return best if judge(site, best.replayed).use else max(best, *tried(GENTLE_EVOLUTION), key=merit)

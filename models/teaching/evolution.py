@@ -69,6 +69,10 @@ class Evolution:
         return thermostat.layers(unravel(settings))
 
 
+# Where there is little to gain, bold nudges cost more than that, and evolution can settle on running nothing.
+GENTLE_EVOLUTION = Evolution(generations=200, first_nudge=0.08, last_nudge=0.04, learning_rate=0.03)
+
+
 def _tempered(differences: Array) -> Array:
     """A few days of extreme weather would otherwise drown what all the others have to say."""
     usual = 2 * max(np.median(abs(differences)), 0.1 * abs(differences).mean(), 1e-9)
