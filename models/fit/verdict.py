@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 def judge(site: Site, replay: Replay) -> Verdict:
     policy, rules = replay.scores[POLICY], replay.scores[RULES]
     instead = 'Keep policy = "rules". More weeks of log, from other seasons, may change that.'
-    warnings = []
+    warnings, only_it_holds = [], []
     for limit in policy[0].outside:
         its, theirs = (fmean(score.outside[limit] for score in each) for each in (policy, rules))
         if its > max(MOST_OUTSIDE, theirs + OUTSIDE_SLACK):
@@ -35,10 +35,15 @@ def judge(site: Site, replay: Replay) -> Verdict:
                 f"The room leaves its {limit} limit {percent(its)} of the time, as it does under `rules`: "
                 "check that the equipment is large enough."
             )
+        elif theirs > 2 * MOST_OUTSIDE:
+            only_it_holds.append(
+                f"It holds the {limit} limit, which `rules` leaves {percent(theirs)} of the time."
+            )
 
     each = gains(site, replay)
     gain, wins = number(100 * each.mean()), f"{(each > 0).sum()} of the {len(each)} plants that fit the log"
-    if each.mean() < LEAST_GAIN or (each > 0).mean() < WINS_SHARE:
+    cheaper = each.mean() >= LEAST_GAIN and (each > 0).mean() >= WINS_SHARE
+    if not (cheaper or only_it_holds):
         how = f"it gains {gain} % on average, and wins in {wins}"
         return Verdict(False, f"The policy does not clearly beat `rules`: {how}. {instead}")
     saving, of = replay.outlook(POLICY), "cost" if site.tariff else "energy"
@@ -48,8 +53,13 @@ def judge(site: Site, replay: Replay) -> Verdict:
     low, high = saving.best - WIDEST_POINTS / 2, min(saving.best + WIDEST_POINTS / 2, 100)
 
     counting = ", counting dust at its `dust_weight`" if site.site.kind == "station" else ""
-    words = [f"It beats `rules` in {wins}, by {gain} % on average{counting}."]
-    if each.mean() < SMALL_GAIN:
+    words = [
+        *only_it_holds,
+        f"It beats `rules` in {wins}, by {gain} % on average{counting}."
+        if cheaper
+        else f"It is no cheaper to run than `rules`: the gain is {gain} % on average{counting}.",
+    ]
+    if each.mean() < SMALL_GAIN and not only_it_holds:
         words.append("That is little: `rules` would serve nearly as well.")
     words.append(
         f"In weeks like those logged, it should save {number(low)} to {number(high)} % of the "

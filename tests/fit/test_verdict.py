@@ -7,12 +7,14 @@ from models.fit.verdict import judge
 from simulators.scoring import Score
 
 
-def verdict(policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3.0,) * 4, on_a_day=40):
+def verdict(
+    policy_kw, kind="battery-room", outside=0.0, pm10=30.0, logged_kw=(3.0,) * 4, on_a_day=40, rules_outside=0
+):
     def scores(each_kw, outside, pm10):
         return [Score(28, kw, kw, {"temperature": outside}, 20, pm10, 10, 0, 0.1) for kw in each_kw]
 
     logged = np.array(logged_kw)
-    both = [scores(policy_kw, outside, pm10), scores([2.0] * 4, 0, 30)]
+    both = [scores(policy_kw, outside, pm10), scores([2.0] * 4, rules_outside, 30)]
     replay = Replay(28, logged, logged, None, both, [on_a_day, 33])
     return judge(load_site(EXAMPLES / f"{kind}.toml"), replay)
 
@@ -25,6 +27,15 @@ def test_a_policy_that_beats_the_rules_gets_a_range_around_its_saving():
 
 def test_the_range_follows_the_average_day_and_still_holds_the_total():
     assert "36.5 to 51.5 %" in verdict([1.8] * 4, on_a_day=44).words
+
+
+def test_a_dearer_policy_is_worth_using_where_only_it_holds_a_limit():
+    use, words = verdict([2.05] * 4, outside=0.004, on_a_day=32, rules_outside=0.07)
+    assert use
+    assert "holds the temperature limit, which `rules` leaves 7.0 % of the time" in words
+    assert "no cheaper to run than `rules`: the gain is −2.5 %" in words
+    assert not verdict([2.05] * 4, outside=0.004, on_a_day=32, rules_outside=0.006).use
+    assert not verdict([2.05] * 4, outside=0.03, on_a_day=32, rules_outside=0.07).use
 
 
 def test_a_loss_that_the_total_allows_is_warned_of():
