@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks.manual import publish
 
-# The fit and the training were developed on the first four, and the range's least width on the first seven.
+# The fit, the training and the verdict were developed on the first seven.
 # The last three were fixed before any of their results was seen, and nothing was adjusted on them.
 ROOMS = (
     *("", "ach=1.2 unit_kw=7", "battery_kg=15000 insulation_m=0.05", "cop=2.6 shr=0.85 length=16"),
