@@ -126,7 +126,8 @@ def page() -> str:
         named = origin is dict and inner
         header = f"[[{key}]]" if origin is tuple else f"[{key}.NAME]" if named else f"[{key}]"
         kind = _kind(get_args(field.annotation)[1] if named else field.annotation).removeprefix("list of ")
-        said = field.description or (inner[0].__doc__ or "").split(". ")[0].removesuffix(".") + "."
+        said = " ".join((field.description or inner[0].__doc__ or "").split())
+        said = said if field.description else said.split(". ")[0].removesuffix(".") + "."
         lines.append(f"| `{header}` | {kind} | {_default(field, False)} | {said} |")
     tables = [*_tables_in(Site), Profile]
     tables.insert(tables.index(Device) + 1, DeviceShorthand)

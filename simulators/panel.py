@@ -55,7 +55,7 @@ class Panel:
             console.print(f"Simulating {name}", style="bold")
             for device_name, device in devices.items():
                 at = device.endpoint
-                _say(f"  {device_name}: {at.scheme} {at}" + f", unit {device.id}" * at.protocol.polled)
+                _say(f"  {device_name}: {at.scheme} {at}" + f", id {device.id}" * at.protocol.polled)
         paths = [each.path for each in self._served.values()]
         first, files = next(iter(self._served.values())), shlex.join(map(str, paths))
         if first.path != first.original:
@@ -105,16 +105,16 @@ class Panel:
         return f"{name} " if self._is_fleet else ""
 
     def _report(self, site: str) -> None:
-        _, _, simulator, legacy = self._served[site]
+        simulator = self._served[site].simulator
         time_of_day = simulator.room.now.time.astimezone(simulator.site.site.timezone)
-        who = "remote" if simulator.in_charge == "remote" else "legacy" if legacy else "PLC"
+        who = "Airwarden" if simulator.in_charge == "remote" else "legacy"
         air = [
             f"{label(name).title} {value:.0f}" if name in SHOWN[2:] else f"{value:.1f} {label(name).unit}"
             for name in SHOWN
             if (value := float(getattr(simulator.truth, name))) == value
         ]
         levels = " ".join(f"{name}={level}" for name, level in simulator.levels.items())
-        _say(f"{self._label(site)}{time_of_day:%a %H:%M}  {who:6}  {'  '.join(air)}  {levels}")
+        _say(f"{self._label(site)}{time_of_day:%a %H:%M}  {who:9}  {'  '.join(air)}  {levels}")
 
     def _listen(self) -> None:
         # Unbuffered, because Python cannot exit cleanly while a thread holds the lock of `sys.stdin`.

@@ -37,6 +37,12 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
     assert broken == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_row_of_a_table_is_broken_over_lines(page):
+    lines = page.read_text("utf-8").splitlines()
+    assert [line for line in lines if line.startswith("|") != line.endswith("|")] == []
+
+
 def test_the_readme_links_to_every_page():
     assert {ROOT / file for file, _ in links(ROOT / "README.md")} >= {*DOCS.glob("*.md")}
 

@@ -6,7 +6,7 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.metadata import EntryPoint, entry_points, version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +15,7 @@ from controller.errors import Refused
 SiteFile = Annotated[Path, typer.Argument(metavar="SITE", help="The site file.", show_default=False)]
 SiteFiles = Annotated[
     list[Path],
-    typer.Argument(metavar="SITE...", help="Site files, or folders of them.", show_default=False),
+    typer.Argument(metavar="SITE", help="One or more site files, or folders of them.", show_default=False),
 ]
 
 OWN_COMMANDS = {
@@ -53,6 +53,16 @@ def _shadows_our_packages(folder: str) -> bool:
     return theirs and any(PathFinder.find_spec(name, [folder]) for name in ("models", "simulators"))
 
 
+def _with_bare_flags(command: Any) -> Any:
+    """Typer's help puts `<bool>` after a flag, as if it took a value."""
+    for option in command.get_params(typer.Context(command)):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for each in getattr(command, "commands", {}).values():
+        _with_bare_flags(each)
+    return command
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the arrays are small, and its idle threads spin
     sys.path.sort(key=_shadows_our_packages)  # a `models.py` of the user's own must not stand in for ours
@@ -65,7 +75,7 @@ def main() -> None:
         panel, command = commands[name]
         app.command(name, rich_help_panel=panel)(command.load())
     try:
-        app(prog_name="airwarden")
+        _with_bare_flags(typer.main.get_command(app))(prog_name="airwarden")
     except Refused as refusal:
         print(refusal, file=sys.stderr)
         sys.exit(REFUSED)

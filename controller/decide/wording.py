@@ -162,7 +162,8 @@ def _objection(trace: Trace, rule: str, mode: int) -> str:
             return f"Minimum on time: {banks(early)} has not run for long enough to stop."
         case "write_every":
             recent = (timers.entered != reaches) & (timers.moved_s < table.write_every_s)
-            return f"To spare the unit, the level of {banks(recent)} stands until `write_every` has passed."
+            every = span((table.write_every_s * recent).max())
+            return f"To spare the unit, the level of {banks(recent)} stays for {every} (`write_every`)."
     return reading(trace, [row.name for row in book.limits.rows].index(rule))
 
 

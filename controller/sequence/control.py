@@ -34,7 +34,12 @@ AIR_HELPS = {  # when outdoor air has each effect
 
 def general(book: Rulebook, proposer: Proposer) -> Iterator[Clause]:
     site, settings = book.site, book.site.site
-    yield clause("Mode", MODES[settings.mode], "The clauses below say what Airwarden does while in control.")
+    yield clause(
+        "Mode",
+        f'The site file says `mode = "{settings.mode}"`.',
+        MODES[settings.mode],
+        "The clauses below say what Airwarden does while in control.",
+    )
     yield clause(
         "Scan",
         f"Every {duration(settings.tick)}, Airwarden reads every point, checks every limit, "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from controller.core.rulebook import Rulebook
-from controller.daemon.authority import GRACE_SCANS, TRANSITIONS, WRITING, Cause
+from controller.daemon.authority import GRACE_SCANS, TRANSITIONS, WRITING, Cause, Standing
 from controller.schema import Site
 from controller.sequence.phrases import clause, listed, other_controller
 from controller.site.summary import duration, trips_when
@@ -13,12 +13,21 @@ from controller.views.wording import level_name
 CAUSES: dict[Cause, str] = {
     "trip": "an interlock trips",
     "clear": "every interlock is clear and reset",
-    "waiting": "it has its turn but lacks readings",
-    "ready": "it has its turn and good readings",
+    "waiting": "it is due to control but lacks readings",
+    "ready": "it is due to control and has good readings",
     "granted": "the handover succeeds",
     "taken back": "the equipment is taken back from outside",
     "release due": "units must go to their release levels",
     "let go": "it has handed back",
+}
+STATES: dict[Standing, str] = {
+    "shadow": "Airwarden only watches.",
+    "standby": "Airwarden is not in control, and waits.",
+    "taking over": "Airwarden takes the equipment at the levels that are running.",
+    "active": "Airwarden controls the room.",
+    "handing back": "Airwarden moves units to their release levels before it gives up control.",
+    "restoring": "Airwarden has lost control, as after a crash, and moves units to their release levels.",
+    "interlocked": "An interlock keeps Airwarden out of control.",
 }
 
 
@@ -63,9 +72,10 @@ def clauses(book: Rulebook) -> Iterator[Clause]:
     for state, changes in TRANSITIONS.items():
         yield clause(
             f'State "{state}"',
+            STATES[state],
             f"Outputs {'may be' if state in WRITING else 'are not'} written.",
             *(
-                f"It goes to {to} when {listed((CAUSES[c] for c in changes if changes[c] == to), 'or when')}."
+                f'When {", or ".join(CAUSES[c] for c in changes if changes[c] == to)}, it goes to "{to}".'
                 for to in dict.fromkeys(changes.values())
             ),
             not changes and "Only a change of `mode` in the site file ends it.",

@@ -39,6 +39,8 @@ def clauses(book: Rulebook, proposer: Proposer) -> Iterator[Clause]:
         "gives an impossible value or reports a fault. A lost sensor raises the warning `point:NAME`, or "
         "`device:NAME` if its whole device is silent. It is used again as soon as it gives a good value. "
         "A fallback level replaces the proposal and any hold. The timers and the other limits still apply.",
+        "A sensor that freezes or drifts still gives possible values, so it is not lost. The clauses below "
+        "say whether that is detected. A point with `flat_for` also gets a warning when it freezes.",
     )
     sources: dict[str, list[Source]] = {}
     for source in sources_of(book.site, writable=True):
@@ -57,8 +59,7 @@ def clauses(book: Rulebook, proposer: Proposer) -> Iterator[Clause]:
             *_probes(book.site, name),
             *response or ["If it is lost, control goes on unchanged."],
             *detected,
-            response
-            and f"{'Any other' if detected else 'A'} wrong value is believed, if it is a possible one.",
+            response and f"{'Other wrong' if detected else 'Wrong'} values are not detected, and are used.",
         )
 
 
@@ -140,7 +141,7 @@ def _while_blind(book: Rulebook, given: Readings) -> Iterator[str]:
     }
     if "steam_kw" in barred and (humidifiers := with_role(book, "humidifier")):
         yield f"Nothing may add moisture, so {listed(humidifiers)} may not run."
-    if "heating_kw" in barred and book.site.limits.temperature:
+    if "heating_kw" in barred and book.site.limits.temperature and with_role(book, "heating"):
         floor_c = book.site.limits.temperature[0] - book.checks.above_frost_k
         yield f"The room is then heated only to keep it above {figure(floor_c)} °C."
         if "outdoor_temperature" in book.site.sensors:
@@ -151,9 +152,9 @@ def _when_wrong(book: Rulebook, name: str, sources: list[Source]) -> Iterator[st
     site, alarm = book.site, f"`suspect:{name}`"
     if name == MODULES and site.probes(name) > 1:
         ends = site.probes(name) == 2 or any(aggregates(site.sensors[name]))
-        apart_k = ENDS_APART_K if ends else MODULE_APART_K
+        apart_k, usual = (ENDS_APART_K, "others") if ends else (MODULE_APART_K, "median")
         yield (
-            f"A module that is more than {figure(apart_k)} K from the median raises {alarm}. A high "
+            f"A module that is more than {figure(apart_k)} K from the {usual} raises {alarm}. A high "
             "reading is still acted on. A single low one is left out, unless it is the only minimum."
         )
     elif name in SENSORS and site.probes(name) > 1:

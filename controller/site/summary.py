@@ -21,8 +21,10 @@ MOST_SENSORS_SHOWN = 40
 def summary(book: Rulebook) -> dict[str, list[str]]:
     """Sentences, under headings."""
     site, settings = book.site, book.site.site
-    policy = (
-        "The built-in rules decide" if settings.policy == "rules" else f"The policy {settings.policy} decides"
+    decides = (
+        "The built-in rules decide at every scan."
+        if settings.policy == "rules"
+        else f"The policy {settings.policy} decides every {duration(settings.decide_every)}."
     )
     sensors = [
         f"{key.removeprefix('sensors.')}: {', '.join([p.place, *point_details(p)])}"
@@ -34,8 +36,8 @@ def summary(book: Rulebook) -> dict[str, list[str]]:
     return {
         f"{settings.name}: a {settings.kind.replace('-', ' ')} in {settings.timezone}": [
             MODES[settings.mode],
-            f"{policy} every {duration(settings.decide_every)} among {len(book.equipment.modes):,} modes, "
-            f"and the supervisor looks every {duration(settings.tick)}.",
+            f"It scans every point and checks the limits every {duration(settings.tick)}. {decides}",
+            f"The equipment has {len(book.equipment.modes):,} modes, or combinations of levels.",
             _handover(site),
             f"The journal and timers are in {settings.state_dir}.",
         ],
@@ -90,7 +92,7 @@ def _devices(site: Site) -> Iterator[str]:
     points = Counter(point.device for _, point in site.points())
     for name, device in site.devices.items():
         login = f", as {device.username}" if device.username else ""
-        unit = f"unit {device.id} at " * device.protocol.polled
+        unit = f"id {device.id} at " * device.protocol.polled
         count = f"{points[name]} point{'s' * (points[name] != 1)}"
         priority = f", commanded at priority {device.priority}" if device.priority else ""
         yield f"{name}: {unit}{device.url}{login}, with {count}{priority}"

@@ -109,7 +109,7 @@ def proposal(live: Live) -> str:
         return "Airwarden decides nothing while this lasts."
     if live.source != "hold":
         return f"{SOURCES[live.source]} made the proposal" + (
-            "." if live.reasons else ", and no rule changed it."
+            "." if live.reasons else ", and the supervisor did not change it."
         )
     ends = f" It ends in {span(live.hold_left_s)}." if live.hold_left_s is not None else ""
     return f"The proposal is Airwarden's own, and the operator's hold comes before it.{ends}"

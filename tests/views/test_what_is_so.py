@@ -73,7 +73,7 @@ def test_a_proposal_that_was_overruled_for_another_unit_is_not_called_unchanged(
     locked = Story(site_file(tmp_path))
     locked.controller.step = partial(locked.controller.step, locked=["cooling"])
     story = locked.run(2, propose={"cooling": 1, "fan": 1}).run(1, propose={"cooling": 1, "fan": 2})
-    assert "no rule changed this part of it" in history(story.site, {})["html"]
+    assert "did not change this part of it" in history(story.site, {})["html"]
 
 
 @pytest.fixture
