@@ -90,6 +90,7 @@ def by_rules(book: Rulebook) -> Iterator[Clause]:
         "levels that gives it for the least power. A level then stays for at least "
         f"{duration(rules_policy.STANDS_S)}, unless a stage needs it changed.",
         with_role(book, "humidifier") and "A humidifier does not wait for that.",
+        book.timers.has_write_every and "Where a unit's own clause gives a longer time, that time applies.",
         "A limit may ask for a stage sooner than this.",
     )
     for row, gentle in zip(table.rows, table.gentle, strict=True):
