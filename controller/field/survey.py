@@ -98,7 +98,7 @@ def _units(source: Source, value: float | None) -> Iterator[str]:
     guesses = {f"with scale = {source.point.scale * factor:g}": value * factor for factor in (0.1, 0.01, 10)}
     for name in ("F", "K", "fraction", "W") if source.point.unit is None else ():
         if (unit := unit_named(name)).standard == source.standard_unit:
-            guesses[f'with unit = "{name}"'] = value * unit.gain + unit.shift
+            guesses[f'with unit = "{name}"'] = unit.of(value)
     for change, guess in guesses.items():
         if not _unusual(source, guess):
             yield f"{change} it would be {guess:.4g} {source.standard_unit}"

@@ -1,13 +1,13 @@
 """Actuators, and what the site requires of them."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from controller.schema.points import Contact, Feedback, Write
+from controller.schema.points import Contact, Feedback, Write, with_defaults
 from controller.schema.units import unit_named
-from controller.schema.values import ConfigError, Name, Seconds, Table, Weekly, one_or_list
+from controller.schema.values import ConfigError, Faults, Name, Seconds, Table, Weekly, one_or_list
 
 Role = Literal["cooling", "heating", "humidifier", "dehumidifier", "fan", "blower", "damper"]
 Level = Annotated[int, Field(ge=0, le=1000)]
@@ -91,102 +91,89 @@ class Actuator(Table):
 
     @model_validator(mode="before")
     @classmethod
-    def _setpoints_are_the_values(cls, given: Any) -> Any:
-        def filled(write: Any) -> Any:
-            if isinstance(write, list):
-                return [filled(each) for each in write]
-            return {"values": given["setpoints"]} | write if isinstance(write, dict) else write
-
-        wanted = isinstance(given, dict) and given.get("setpoints") and "write" in given
-        return given | {"write": filled(given["write"])} if wanted else given
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_damper_draws_nothing(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or given.get("role") != "damper":
+    def _implied_keys(cls, given: Any) -> Any:
+        """The setpoints are the values to write, and a damper draws nothing."""
+        if not isinstance(given, dict):
+            return given
+        if given.get("setpoints") and "write" in given:
+            given = given | {"write": with_defaults(given["write"], values=given["setpoints"])}
+        if given.get("role") != "damper":
             return given
         shares = given.get("outdoor_share")
         if not isinstance(shares, list | tuple) or len(shares) < 2:
             raise ConfigError("outdoor_share", "a damper needs a share for each level, like [0.1, 0.5, 1]")
         return {"kw": [0] * len(shares)} | given
 
-    @model_validator(mode="after")
-    def _keys_suit_the_role(self) -> Self:
+    def faults(self) -> Faults:
         for key, roles in ROLES_OF_KEY.items():
             if key in self.model_fields_set and self.role not in roles:
-                raise ConfigError(key, f"it is for the role {' or '.join(roles)}, and this is {self.role}")
+                yield key, f"it is for the role {' or '.join(roles)}, and this is {self.role}"
         if self.role == "damper" and not self.fan:
-            raise ConfigError("fan", "a damper needs the name of the fan whose air it mixes")
+            yield "fan", "a damper needs the name of the fan whose air it mixes"
         if self.role == "damper" and self.group:
-            raise ConfigError("group", "dampers do not take turns; give one damper several writes")
+            yield "group", "dampers do not take turns; give one damper several writes"
         for key in ("flow", "outdoor_share"):
             each = getattr(self, key)
             if each and len(each) != self.level_count:
-                raise ConfigError(key, f"give one entry for each of the {self.level_count} levels")
+                yield key, f"give one entry for each of the {self.level_count} levels"
             if any(low > high for low, high in pairwise(each)) or (each and not each[-1]):
-                raise ConfigError(key, "it must rise with the level")
-        return self
-
-    @model_validator(mode="after")
-    def _levels_agree(self) -> Self:
+                yield key, "it must rise with the level"
         if self.setpoints:
-            self._check_setpoints()
+            yield from self._setpoint_faults()
         elif self.running:
-            raise ConfigError("running", "it is for a unit on `setpoints`; use `feedback`")
+            yield "running", "it is for a unit on `setpoints`; use `feedback`"
         elif "band" in self.model_fields_set:
-            raise ConfigError("band", "it is for a unit on `setpoints`")
+            yield "band", "it is for a unit on `setpoints`"
+        yield from self._level_faults()
+
+    def _level_faults(self) -> Faults:
         if any(low > high for low, high in pairwise(self.kw)):
-            raise ConfigError("kw", "levels go from off upward, so the power cannot fall")
+            yield "kw", "levels go from off upward, so the power cannot fall"
         count = self.level_count
         source = "setpoints" if self.setpoints else "outdoor_share" if self.outdoor_share else "kw"
         lists: list[tuple[str, tuple[float, ...]]] = [("write.values", w.values) for w in self.writes]
         lists += [("feedback.values", self.feedback.values)] if self.feedback else []
         for key, each in [*lists, *((f"needs.{name}", levels) for name, levels in self.needs.items())]:
             if len(each) != count:
-                raise ConfigError(
-                    key, f"it has {len(each)} entries; give one for each of the {count} levels in `{source}`"
+                yield (
+                    key,
+                    f"it has {len(each)} entries; give one for each of the {count} levels in `{source}`",
                 )
         if self.feedback and len({*self.feedback.values}) == 1:
-            raise ConfigError("feedback.values", "they are all the same, so they show nothing")
+            yield "feedback.values", "they are all the same, so they show nothing"
         for name, levels in self.needs.items():
             if levels[0] or any(low > high for low, high in pairwise(levels)):
-                raise ConfigError(
-                    f"needs.{name}", "level 0 needs nothing, and no level needs less than the one below"
-                )
+                yield f"needs.{name}", "level 0 needs nothing, and no level needs less than the one below"
         for key, level in (("fallback", self.fallback), ("release", self.release)):
             if isinstance(level, int) and level >= count:
-                raise ConfigError(key, f"there is no level {level}; they go from 0 to {count - 1}")
-        return self
+                yield key, f"there is no level {level}; they go from 0 to {count - 1}"
 
-    def _check_setpoints(self) -> None:
+    def _setpoint_faults(self) -> Faults:
         if self.role not in SETPOINTS_C:
-            raise ConfigError("setpoints", 'only role = "cooling" or "heating" can be on setpoints')
+            yield "setpoints", 'only role = "cooling" or "heating" can be on setpoints'
         if len(self.setpoints) < 2 or any(self.cools * (a - b) <= 0 for a, b in pairwise(self.setpoints)):
             way = (
                 "falling: a higher level cools" if self.role == "cooling" else "rising: a higher level heats"
             )
-            raise ConfigError("setpoints", f"give two or more, {way} more")
+            yield "setpoints", f"give two or more, {way} more"
         if self.band[0] >= self.band[1]:
-            raise ConfigError("band", "write it as [stops, starts], like [0, 3] or [-1, 1]")
+            yield "band", "write it as [stops, starts], like [0, 3] or [-1, 1]"
         if self.running is None:
-            raise ConfigError(
-                "running", "a unit on `setpoints` needs it, because its timers follow when it runs"
-            )
+            yield "running", "a unit on `setpoints` needs it, because its timers follow when it runs"
         if len(self.kw) != 2:
-            raise ConfigError("kw", "with `setpoints` it is [idle, running]")
+            yield "kw", "with `setpoints` it is [idle, running]"
         if all(write.values != self.setpoints for write in self.writes):
-            raise ConfigError("write.values", "leave it out: the `setpoints` are what is written")
+            yield "write.values", "leave it out: the `setpoints` are what is written"
         low, high = SETPOINTS_C[self.role]
         if not all(low <= setpoint <= high for setpoint in self.setpoints_c):
             hint = 'for Fahrenheit, give `write` unit = "F"'
-            raise ConfigError("setpoints", f"they must be from {low} to {high} °C; {hint}")
+            yield "setpoints", f"they must be from {low} to {high} °C; {hint}"
 
     def setpoint_c(self, outputs: tuple[float | None, ...]) -> float | None:
         """The setpoint among these values of its writes, if it has one."""
         for write, value in zip(self.writes, outputs, strict=False):
             if value is not None and write.values == self.setpoints:
-                unit = unit_named(write.unit)
-                return round(value * unit.gain + unit.shift, 1)
+                return round(unit_named(write.unit).of(value), 1)
         return None
 
     @property
@@ -205,7 +192,7 @@ class Actuator(Table):
     @property
     def setpoints_c(self) -> tuple[float, ...]:
         unit = unit_named(next((w.unit for w in self.writes if w.values == self.setpoints), None))
-        return tuple(round(setpoint * unit.gain + unit.shift, 9) for setpoint in self.setpoints)
+        return tuple(round(unit.of(setpoint), 9) for setpoint in self.setpoints)
 
     @property
     def cools(self) -> int:
@@ -240,10 +227,6 @@ class Requirement(Weekly):
     count: int = Field(1, ge=1)
     """How many units `at_least` is for."""
 
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
+    def faults(self) -> Faults:
         if self.at_least is None and (self.at_most is None or self.count > 1):
-            raise ConfigError(
-                "at_least", "give `at_least` (with `count`, if more than one unit), `at_most`, or both"
-            )
-        return self
+            yield "at_least", "give `at_least` (with `count`, if more than one unit), `at_most`, or both"

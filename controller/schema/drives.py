@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from controller.schema.values import ConfigError
+from controller.schema.values import Faults
 
 DriveProfile = Literal["abb-drives", "abb-drives-limited", "danfoss-fc"]
 
@@ -22,15 +22,15 @@ CONTROL_WORDS: dict[DriveProfile, ControlWord] = {
 DATA_VALID = 0x400  # a Danfoss drive ignores a word without it
 
 
-def check_words(profile: DriveProfile, values: Sequence[float], start: Sequence[float]) -> None:
+def word_faults(profile: DriveProfile, values: Sequence[float], start: Sequence[float]) -> Faults:
     usual = CONTROL_WORDS[profile]
     for level, word in enumerate(map(int, values)):
         lacking = [str(bit) for bit in range(16) if (usual.run & ~word) >> bit & 1]
         if level and lacking:
             cause = f"{word:#x} lacks bit {' and '.join(lacking)}, so the drive would not turn"
-            raise ConfigError("values", f"{cause}; {usual.run:#x} runs it")
+            yield "values", f"{cause}; {usual.run:#x} runs it"
         if not level and not (lacking and (word & DATA_VALID or profile != "danfoss-fc")):
-            raise ConfigError("values", f"{word:#x} would not stop the drive; {usual.stop:#x} does")
+            yield "values", f"{word:#x} would not stop the drive; {usual.stop:#x} does"
     if usual.start and not any(int(word) & 7 == 6 for word in start):
         words = ", ".join(f"{word:#x}" for word in usual.start)
-        raise ConfigError("start", f"after a power cut the drive starts only through [{words}]")
+        yield "start", f"after a power cut the drive starts only through [{words}]"

@@ -7,10 +7,8 @@ from controller.schema.points import Point
 
 def aggregates(sensor: Point | tuple[Point, ...]) -> list[str | None]:
     """For each of a sensor's values, what it is declared to be."""
-    kinds: list[str | None] = []
-    for point in sensor if isinstance(sensor, tuple) else (sensor,):
-        kinds += [point.aggregate] * point.count
-    return kinds
+    points = sensor if isinstance(sensor, tuple) else (sensor,)
+    return [point.aggregate for point in points for _ in range(point.count)]
 
 
 def cold_and_hot(

@@ -1,11 +1,12 @@
 """The `[forecasts]` and `[[tariff]]` tables: what is known of the hours ahead."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
+from controller.schema.protocols.mqtt import JsonPath, topic_faults
 from controller.schema.units import unit_named
-from controller.schema.values import ConfigError, Name, Number, Seconds, Table, Weekly
+from controller.schema.values import Faults, Name, Number, Seconds, Table, Weekly
 
 Forecastable = Literal[
     "price",
@@ -27,9 +28,9 @@ class Forecast(Table):
     """One of `[devices]`: a broker, or an HTTP address."""
     topic: str | None = Field(None, max_length=1000)
     """On a broker: one topic, without wildcards. A retained message is taken."""
-    json_path: str | tuple[str, ...] | None = Field(None, alias="json", min_length=1, max_length=200)
+    json_path: JsonPath | None = Field(None, alias="json", min_length=1, max_length=200)
     """The path to the list in the message, like "hourly.temperature_2m". Unless given, the whole message."""
-    times: str | tuple[str, ...] | None = Field(None, min_length=1, max_length=200)
+    times: JsonPath | None = Field(None, min_length=1, max_length=200)
     """For a list of bare values: the path to their times, like "hourly.time"."""
     stamped: Literal["start", "middle", "end"] = "start"
     """With `times`: where in its slot each time lies. A reading at that very moment is "middle"."""
@@ -42,18 +43,14 @@ class Forecast(Table):
     max_age: Seconds = Field(172_800.0, gt=0)
     """It is late when no new one has come for this long."""
 
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        topic = "any" if self.topic is None else self.topic
-        if not topic.strip() or not topic.isprintable() or {*"#+"} & {*topic}:
-            raise ConfigError("topic", "it must be one whole topic, without the wildcards # and +")
+    def faults(self) -> Faults:
+        yield from topic_faults(self.topic)
         if self.times is None and "stamped" in self.model_fields_set:
-            raise ConfigError("stamped", "it needs `times`; a slot has its own start and end")
+            yield "stamped", "it needs `times`; a slot has its own start and end"
         if self.times is not None and self.json_path is None:
-            raise ConfigError("json", "`times` needs it, for the list of values")
+            yield "json", "`times` needs it, for the list of values"
         if abs(self.scale) < 1e-20:
-            raise ConfigError("scale", "it cannot be 0")
-        return self
+            yield "scale", "it cannot be 0"
 
     @property
     def conversion(self) -> tuple[float, float]:

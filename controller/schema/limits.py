@@ -1,10 +1,10 @@
 """The limits of the room."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag
 
-from controller.schema.values import Celsius, ConfigError, Table, one_or_list
+from controller.schema.values import Celsius, Faults, Table, one_or_list
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 Ceiling = Annotated[float, Field(ge=1, le=100_000)]
@@ -43,33 +43,27 @@ class Limits(Table):
     humidity_accuracy: float = Field(2.0, ge=0.1, le=15)
     """Likewise, in %RH."""
 
-    @model_validator(mode="after")
-    def _plausible(self) -> Self:
+    def faults(self) -> Faults:
         module = self.module_band or ()
         for key, given, (low, high) in (
             ("temperature", self.temperature or (), ROOM_C),
             ("module_temperature", module, MODULE_C),
         ):
             if not all(low <= value <= high for value in given):
-                raise ConfigError(key, f'it must be from {low} to {high} °C; write Fahrenheit like "77F"')
+                yield key, f'it must be from {low} to {high} °C; write Fahrenheit like "77F"'
         for key, band in (
             ("temperature", self.temperature),
             ("humidity", self.humidity),
             ("module_temperature", module),
         ):
             if band and band[0] >= band[1]:
-                raise ConfigError(key, "write it as [lowest, highest]")
+                yield key, "write it as [lowest, highest]"
         if self.humidity and self.humidity[1] <= 1:
-            raise ConfigError("humidity", "it is in per cent, like [40, 60]")
+            yield "humidity", "it is in per cent, like [40, 60]"
         if module and self.temperature and module[1] <= self.temperature[0]:
-            raise ConfigError(
-                "module_temperature", "it is below the room's lowest, so the two would always fight"
-            )
+            yield "module_temperature", "it is below the room's lowest, so the two would always fight"
         if module and self.temperature and module[0] >= self.temperature[1]:
-            raise ConfigError(
-                "module_temperature", "its lowest is above the room's highest, so the two would fight"
-            )
-        return self
+            yield "module_temperature", "its lowest is above the room's highest, so the two would fight"
 
     @property
     def module_band(self) -> tuple[float, float] | None:

@@ -1,16 +1,16 @@
 """Devices, and the points that are read from them and written to them."""
 
 from collections.abc import Hashable
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, model_validator
 
-from controller.schema.drives import DriveProfile, check_words
+from controller.schema.drives import DriveProfile, word_faults
 from controller.schema.endpoints import Endpoint, endpoint_of
 from controller.schema.protocols import PROTOCOLS, DeviceKeys, OutputKeys, PointKeys
 from controller.schema.protocols.protocol import AnyDevice, AnyPoint, Protocol
-from controller.schema.values import ConfigError, Name, Number, Seconds, Table
+from controller.schema.values import ConfigError, Faults, Name, Number, Seconds, Table
 
 SENSOR_KEYS = ("count", "stride", "flat_for", "full_scale", "volts", "aggregate")
 KWH_IN = {"wh": 0.001, "kwh": 1.0, "mwh": 1000.0}
@@ -20,10 +20,10 @@ KEYS_OF = {
 }
 
 
-def _forbid_other_protocols(table: Table, own: Protocol[Any, Any], what: str) -> None:
+def _keys_of_other_protocols(table: Table, own: Protocol[Any, Any], what: str) -> Faults:
     for other, keys in KEYS_OF.items():
         for key in sorted(keys & table.model_fields_set - KEYS_OF[own]):
-            raise ConfigError(key.removesuffix("_path"), f"it is for {other.title}, and this is {what}")
+            yield key.removesuffix("_path"), f"it is for {other.title}, and this is {what}"
 
 
 class Point(PointKeys):
@@ -47,13 +47,11 @@ class Point(PointKeys):
     """In `module_temperatures`: the battery's own figure for its hottest or coldest cell. While that is lost,
     the other does not stand in for it."""
 
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        _forbid_other_protocols(self, self.protocol, f"a point on {self.protocol.device_is}")
-        self.protocol.check_point(self)
+    def faults(self) -> Faults:
+        yield from _keys_of_other_protocols(self, self.protocol, f"a point on {self.protocol.device_is}")
+        yield from self.protocol.check_point(self)
         if abs(self.scale) < 1e-20:
-            raise ConfigError("scale", "it cannot be 0")
-        return self
+            yield "scale", "it cannot be 0"
 
     @property
     def protocol(self) -> Protocol[Any, Any]:
@@ -114,13 +112,12 @@ class Write(Output):
     """For a drive's control word: its profile. `check` then refuses words that would not start or stop the
     drive, and the simulated drive follows that maker's manual."""
 
-    @model_validator(mode="after")
-    def _words_work(self) -> Self:
+    def faults(self) -> Faults:
+        yield from super().faults()
         if self.control_word:
             if self.table != "holding" or self.bits != 16 or self.bit is not None:
-                raise ConfigError("control_word", "a control word is one whole holding register")
-            check_words(self.control_word, self.values, self.start)
-        return self
+                yield "control_word", "a control word is one whole holding register"
+            yield from word_faults(self.control_word, self.values, self.start)
 
 
 class Feedback(Point):
@@ -183,11 +180,9 @@ class Device(DeviceKeys):
             url, secrets["query"] = url.split("?", 1)
         return secrets | given | {"url": url}
 
-    @model_validator(mode="after")
-    def _keys_fit_the_url(self) -> Self:
-        _forbid_other_protocols(self, self.protocol, self.protocol.device_is)
-        self.protocol.check_device(self, self.endpoint.scheme)
-        return self
+    def faults(self) -> Faults:
+        yield from _keys_of_other_protocols(self, self.protocol, self.protocol.device_is)
+        yield from self.protocol.check_device(self, self.endpoint.scheme)
 
     @property
     def endpoint(self) -> Endpoint:
@@ -202,19 +197,22 @@ class Device(DeviceKeys):
         return {(str(self.endpoint), self.id, part) for part in self.protocol.claims(output)}
 
 
-def with_own_name(name: str, device: Any) -> Any:
-    """A device's table, in which `healthy` and `alarms` are on that device unless they say otherwise."""
+def with_defaults(point: Any, **keys: Any) -> Any:
+    """A point's table, or a list of them, with these keys unless it gives its own."""
+    if isinstance(point, list):
+        return [with_defaults(each, **keys) for each in point]
+    return keys | point if isinstance(point, dict) else point
 
-    def named(point: Any) -> Any:
-        return {"device": name} | point if isinstance(point, dict) else point
 
-    if isinstance(device, dict) and isinstance(alarms := device.get("alarms"), dict):
-        device = device | {"alarms": {alarm: named(point) for alarm, point in alarms.items()}}
-    return (
-        device | {"healthy": named(device["healthy"])}
-        if isinstance(device, dict) and "healthy" in device
-        else device
-    )
+def with_own_names(devices: Any) -> Any:
+    """`[devices]`, with each one's `healthy` and `alarms` on that device unless they say otherwise."""
+    for name, device in devices.items() if isinstance(devices, dict) else ():
+        if isinstance(device, dict):
+            own = {"healthy": with_defaults(device["healthy"], device=name)} if "healthy" in device else {}
+            if isinstance(alarms := device.get("alarms"), dict):
+                own["alarms"] = {alarm: with_defaults(point, device=name) for alarm, point in alarms.items()}
+            devices = devices | {name: device | own}
+    return devices
 
 
 class Interlock(Contact):

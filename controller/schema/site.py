@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 
 from controller.schema.actuators import Actuator, Requirement
+from controller.schema.extremes import aggregates
 from controller.schema.forecasts import Forecast, Forecastable, Rate
 from controller.schema.limits import Limits
 from controller.schema.log_mapping import LogMapping
-from controller.schema.points import Alarms, Device, Handover, Interlock, Point, Threshold, with_own_name
+from controller.schema.points import Alarms, Device, Handover, Interlock, Point, Threshold, with_own_names
 from controller.schema.records import JournalSettings, Metrics, Publish, Trial
 from controller.schema.values import (
-    ConfigError,
+    Faults,
     FilePath,
     Holiday,
     Name,
@@ -80,11 +81,9 @@ class Settings(Table):
     protected_by: str | None = Field(None, pattern=r"\S", max_length=1000)
     """At a site without a heartbeat, in your own words: what protects the room if this computer dies."""
 
-    @model_validator(mode="after")
-    def _decides_on_a_tick(self) -> Self:
+    def faults(self) -> Faults:
         if self.decide_every < self.tick:
-            raise ConfigError("decide_every", "it cannot be shorter than `tick`")
-        return self
+            yield "decide_every", "it cannot be shorter than `tick`"
 
 
 class Objective(Table):
@@ -121,14 +120,7 @@ class Site(Table):
     metrics: Metrics | None = None
     publish: Publish | None = None
 
-    @field_validator("devices", mode="before")
-    @classmethod
-    def _own_points_know_their_device(cls, given: Any) -> Any:
-        return (
-            {name: with_own_name(name, each) for name, each in given.items()}
-            if isinstance(given, dict)
-            else given
-        )
+    _own_points_know_their_device = field_validator("devices", mode="before")(with_own_names)
 
     @property
     def other_controller(self) -> str:
@@ -136,10 +128,17 @@ class Site(Table):
         commanded = any(write.relinquishes for unit in self.actuators.values() for write in unit.writes)
         return "the building system" if commanded else "the PLC"
 
+    @property
+    def banks(self) -> dict[str, dict[str, Actuator]]:
+        """The units of each group, and each other actuator by itself."""
+        banks: dict[str, dict[str, Actuator]] = {}
+        for name, unit in self.actuators.items():
+            banks.setdefault(unit.group or name, {})[name] = unit
+        return banks
+
     def probes(self, sensor: str) -> int:
         """How many values a sensor gives."""
-        given = self.sensors.get(sensor, ())
-        return sum(point.count for point in (given if isinstance(given, tuple) else [given]))
+        return len(aggregates(self.sensors.get(sensor, ())))
 
     def points(self) -> Iterator[tuple[str, Point]]:
         """Every point, with its key in the file. The points of a list share one key."""

@@ -11,6 +11,9 @@ class Conversion(NamedTuple):
     gain: float = 1.0
     shift: float = 0.0
 
+    def of(self, reading: float) -> float:
+        return reading * self.gain + self.shift
+
 
 UNITS = {
     "°C": Conversion("°C"),

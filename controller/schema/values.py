@@ -3,11 +3,11 @@
 import contextlib
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -21,8 +21,9 @@ LONGEST_NAME = 100
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 
-
 NO_SUCH_KEY = "there is no such key here"
+
+Faults = Iterator[tuple[str, str]]  # each key that is wrong, and why
 
 
 class ConfigError(ValueError):
@@ -33,9 +34,8 @@ class ConfigError(ValueError):
         self.key = key
 
 
-def forbid(given: set[str], keys: tuple[str, ...], cause: str) -> None:
-    if strays := given.intersection(keys):
-        raise ConfigError(min(strays), f"it {cause}")
+def forbid(given: set[str], keys: tuple[str, ...], cause: str) -> Faults:
+    return ((key, f"it {cause}") for key in sorted(given.intersection(keys)))
 
 
 def nearest(word: object, choices: Iterable[str]) -> str:
@@ -47,6 +47,10 @@ def nearest(word: object, choices: Iterable[str]) -> str:
     return (
         f"the choices are {', '.join(listed[:24])}{' …' * (len(listed) > 24)}" if listed else "there are none"
     )
+
+
+def no_such(kind: str, name: object, choices: Iterable[str]) -> str:
+    return f"no {kind} is named {name!r}; {nearest(name, choices)}"
 
 
 class Table(BaseModel):
@@ -79,6 +83,16 @@ class Table(BaseModel):
             if key != "values" and _has_truth(value) and bool not in (taken[key], *get_args(taken[key])):
                 raise ConfigError(key, "it cannot be true or false")
         return given
+
+    def faults(self) -> Faults:
+        """What is wrong between its keys. Only the first is taken, so a check may rely on those before it."""
+        yield from ()
+
+    @model_validator(mode="after")
+    def _without_fault(self) -> Self:
+        if fault := next(self.faults(), None):
+            raise ConfigError(*fault)
+        return self
 
 
 def _has_truth(value: object) -> bool:
@@ -122,7 +136,7 @@ def _celsius(given: object) -> object:
     found = re.fullmatch(r"([-+]?[\d.]+)(\D+)", given.strip()) if isinstance(given, str) else None
     if not found or (unit := unit_named(found[2])).standard != "°C":
         return given
-    return round(float(found[1]) * unit.gain + unit.shift, 2)  # as it will be shown
+    return round(unit.of(float(found[1])), 2)  # as it will be shown
 
 
 def _name(text: str) -> str:

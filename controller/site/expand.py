@@ -8,13 +8,14 @@ from typing import NamedTuple
 from controller.errors import Refused
 from controller.schema import Site
 from controller.schema.points import Device
+from controller.schema.protocols.mqtt import LOGIN_KEYS
 from controller.schema.reuse import DeviceShorthand
-from controller.schema.values import NO_SUCH_KEY, nearest
+from controller.schema.values import NO_SUCH_KEY, nearest, no_such
 from controller.site.document import Document, copied, listed, overlay, validated
 from controller.site.files import Files
 from controller.site.profile import DeviceProfile, add_profile
 
-SHARED_BY_VIA = ("url", "query", "username", "password", "ca_file", "cert_file", "key_file", "server_name")
+SHARED_BY_VIA = ("url", "query", *LOGIN_KEYS)
 
 
 class Expansion(NamedTuple):
@@ -70,7 +71,7 @@ def follow_vias(document: Document) -> None:
         if via is None or name in direct:
             continue
         if via not in devices:
-            raise Refused(f"{origin}: no device is named {via!r}; {nearest(via, devices)}")
+            raise Refused(f"{origin}: {no_such('device', via, devices)}")
         if via not in direct:
             raise Refused(f"{document.origin.file}: devices.{via}.url: it is missing, and {name} goes via it")
         for key in SHARED_BY_VIA:

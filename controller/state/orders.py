@@ -19,7 +19,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, FiniteFloat, Val
 
 from controller.errors import Refused
 from controller.journal import state_file
-from controller.schema.values import nearest
+from controller.schema.values import no_such
 from controller.site import Site
 from controller.state.equipment import Address, other_names, outputs_of, units_at
 from controller.state.lock import open_state_dir
@@ -147,8 +147,7 @@ def units_named(site: Site, name: str) -> list[str]:
     """An actuator, or the units of a group."""
     units = [unit for unit, actuator in site.actuators.items() if name in (unit, actuator.group)]
     if not units:
-        groups = dict.fromkeys(actuator.group for actuator in site.actuators.values() if actuator.group)
-        raise Refused(f"no actuator is named {name!r}; {nearest(name, [*site.actuators, *groups])}")
+        raise Refused(no_such("actuator", name, [*site.actuators, *site.banks]))
     return units
 
 

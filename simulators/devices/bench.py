@@ -12,6 +12,7 @@ import tomlkit
 
 from controller.errors import Refused
 from controller.schema.endpoints import Endpoint, endpoint_of
+from controller.schema.protocols.mqtt import LOGIN_KEYS
 from controller.site import Site
 from controller.site.fleet import BENCH_SUFFIX
 from controller.site.load import LoadedSite, read_site
@@ -20,16 +21,7 @@ LOOPBACK = "127.0.0.1"
 PORTS = range(10240, 32768)  # below those that the kernel hands to outgoing connections
 HEADING = "# Written by `airwarden simulate`, and again whenever its original changes. No device is real.\n"
 FLEET_FOLDER = "bench"
-KEYS_OF_REAL_DEVICES = (
-    "username",
-    "password",
-    "query",
-    "ca_file",
-    "cert_file",
-    "key_file",
-    "server_name",
-    "local_port",
-)
+KEYS_OF_REAL_DEVICES = (*LOGIN_KEYS, "query", "local_port")
 
 _handed_out: deque[int] = deque(maxlen=2000)  # a port is still free until its simulator starts
 

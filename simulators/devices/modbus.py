@@ -19,18 +19,10 @@ from pymodbus.framer.base import FramerRTU, FramerSocket
 from pymodbus.pdu import ModbusPdu, PDUexception
 
 from controller.schema.endpoints import Endpoint
+from controller.schema.protocols.modbus.keys import FUNCTIONS
 from simulators.devices.faults import Faults
 
-TABLE_OF = {
-    1: "coil",
-    2: "discrete",
-    3: "holding",
-    4: "input",
-    5: "coil",
-    6: "holding",
-    15: "coil",
-    16: "holding",
-}
+TABLE_OF = {function: table for table, functions in FUNCTIONS.items() for function in functions}
 WRITE_FUNCTIONS = (5, 6, 15, 16, 21, 22, 23)
 ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, NO_SUCH_UNIT = 1, 2, 11
 LONGEST_FRAME = 264

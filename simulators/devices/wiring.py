@@ -13,13 +13,13 @@ from controller.field.modbus import sunspec
 from controller.schema.points import Contact, Point
 from controller.schema.protocols import bacnet
 from controller.schema.protocols.modbus import codec
+from controller.schema.protocols.modbus.keys import FUNCTIONS
 from controller.schema.protocols.mqtt import JsonPath
 from controller.schema.quantities import SENSORS
 from controller.site import Site
 from simulators.devices.faults import Faults
 from simulators.devices.objects import BacnetObject
 
-TABLES = ("coil", "discrete", "input", "holding")
 FULL_SCALE = {"battery_power": 3000.0, "co2": 5000.0}  # what a scale factor must leave room for
 
 _decode = lru_cache(maxsize=4096)(codec.decode)
@@ -32,7 +32,7 @@ class Wiring:
         self._faults, self._now = faults, now
         units = {name: (device.endpoint, device.id) for name, device in site.devices.items()}
         memory: dict[object, dict[str, dict[int, int]]] = {
-            unit: {table: {} for table in TABLES} for unit in units.values()
+            unit: {table: {} for table in FUNCTIONS} for unit in units.values()
         }
         self.tables = {name: memory[unit] for name, unit in units.items()}
         objects: dict[object, dict[str, BacnetObject]] = {unit: {} for unit in units.values()}

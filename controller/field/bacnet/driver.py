@@ -162,7 +162,7 @@ class BacnetDriver(PollingDriver[Objects]):
         raw, unit = objects.present_value(found, str(point.object)), self._conversion(point)
         if point.invalid and float(f"{raw:.7g}") in point.invalid:
             return math.nan
-        return round(from_raw(point, raw) * unit.gain + unit.shift, 9)
+        return round(unit.of(from_raw(point, raw)), 9)
 
     def _conversion(self, point: Point) -> Conversion:
         name, facts = str(point.object), self._peers[point.device].facts

@@ -15,7 +15,6 @@ from controller.field.sources import Source
 from controller.schema.points import Device, Output, Point
 from controller.schema.protocols.modbus.codec import Decoder, decode, encode
 
-OTHER_FUNCTION = {5: 15, 15: 5, 6: 16, 16: 6}
 WALK_EVERY_S = 600.0
 
 
@@ -50,7 +49,7 @@ class ModbusDriver(PollingDriver[Block]):
         return decode(point, self._words(point), exponent)
 
     def write(self, output: Output, value: float, read_back: bool) -> Written:
-        function = output.function or (5 if output.table == "coil" else 6 if output.width == 1 else 16)
+        function = output.function or output.functions[0]
         try:
             shared = output.bit is not None or output.byte
             words = encode(output, value, word=self._words(output)[0] if shared else 0)
@@ -66,8 +65,8 @@ class ModbusDriver(PollingDriver[Block]):
         except Fault as fault:
             # A gateway that heard no answer, or a unit that is still working, may yet have carried it out.
             if isinstance(fault, ExceptionReply) and fault.code not in (5, 11):
-                picky = fault.code in (1, 2) and output.width == 1
-                hint = f"; some devices want `function = {OTHER_FUNCTION[function]}`" * picky
+                others = {*output.functions} - {function} if fault.code in (1, 2) else ()
+                hint = "".join(f"; some devices want `function = {other}`" for other in others)
                 return Written("refused", f"{output.place} refuses {value:g}: {fault}{hint}")
             doubt = f"{output.place} did not acknowledge {value:g}: {fault}"
         if not read_back:

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from controller.schema.protocols.protocol import AnyPoint, Numbered, Protocol
-from controller.schema.values import ConfigError, forbid, nearest
+from controller.schema.values import Faults, nearest
 
 TYPES = {
     f"{kind}-{use}": short + use[0]
@@ -63,29 +63,28 @@ class Bacnet(Protocol[BacnetPoint, BacnetDevice]):
     ports, forms = {"bacnet": 47808}, "bacnet://HOST:47808"
     keys, located_by = (BacnetPoint, BacnetDevice), ("object",)
 
-    def check_point(self, point: BacnetPoint) -> None:
-        forbid(
-            point.model_fields_set, ("count",), "is for registers and JSON; give a list of objects instead"
-        )
+    def check_point(self, point: BacnetPoint) -> Faults:
+        if "count" in point.model_fields_set:
+            yield "count", "it is for registers and JSON; give a list of objects instead"
         if point.is_output and "input" in str(point.object):
-            raise ConfigError("object", "an input cannot be written; name an output or a value")
+            yield "object", "an input cannot be written; name an output or a value"
         if "state" in str(point.object) and getattr(point, "when", None) == ():
-            raise ConfigError("when", "states count from 1, so say in which it is true, like when = [2]")
+            yield "when", "states count from 1, so say in which it is true, like when = [2]"
 
-    def check_device(self, device: BacnetDevice, scheme: str) -> None:
+    def check_device(self, device: BacnetDevice, scheme: str) -> Faults:
         if "id" not in device.model_fields_set:
-            raise ConfigError("id", "a BACnet device needs its instance number, which is checked against it")
+            yield "id", "a BACnet device needs its instance number, which is checked against it"
         if device.url.count(":") > 2:
-            raise ConfigError("url", "BACnet/IP takes an IPv4 address")
+            yield "url", "BACnet/IP takes an IPv4 address"
         if device.priority in RESERVED_PRIORITIES:
             use = RESERVED_PRIORITIES[device.priority]
-            raise ConfigError("priority", f"{device.priority} is kept for {use}; use a free one, like 10")
+            yield "priority", f"{device.priority} is kept for {use}; use a free one, like 10"
         if (device.network is None) != (device.mac is None):
-            raise ConfigError("mac" if device.network else "network", "a device behind a router needs it too")
+            yield "mac" if device.network else "network", "a device behind a router needs it too"
         try:
             _ = device.mac_bytes
         except (ValueError, OverflowError):
-            raise ConfigError("mac", 'write it like 5, "10.0.0.7:47808" or "0x0000000004d2"') from None
+            yield "mac", 'write it like 5, "10.0.0.7:47808" or "0x0000000004d2"'
 
     def where(self, point: BacnetPoint) -> str:
         return str(point.object)

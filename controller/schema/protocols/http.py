@@ -2,8 +2,7 @@
 
 from pydantic import Field, SecretStr
 
-from controller.schema.protocols.mqtt import JsonPoint, Login, check_login
-from controller.schema.protocols.protocol import Protocol
+from controller.schema.protocols.mqtt import JsonPoint, JsonProtocol, Login
 from controller.schema.values import Seconds
 
 TIMEOUT_S = 10.0  # unless it is given: a server on the internet is slower than a device on site
@@ -17,14 +16,11 @@ class HttpDevice(Login):
     in `url`."""
 
 
-class Http(Protocol[JsonPoint, HttpDevice]):
-    title, device_is, polled = "HTTP", "an HTTP address", False
+class Http(JsonProtocol[JsonPoint]):
+    title, device_is = "HTTP", "an HTTP address"
     ports, forms = {"http": 80, "https": 443}, "http://HOST/PATH, https://HOST/PATH"
     keys, located_by = (JsonPoint, HttpDevice), ("json", "json_path")
     has_paths = True
-
-    def check_device(self, device: HttpDevice, scheme: str) -> None:
-        check_login(device, scheme)
 
     def where(self, point: JsonPoint) -> str:
         return "its address"

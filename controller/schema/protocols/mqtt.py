@@ -2,8 +2,8 @@
 
 from pydantic import Field, SecretStr
 
-from controller.schema.protocols.protocol import AnyDevice, AnyPoint, Protocol
-from controller.schema.values import ConfigError, FilePath, forbid
+from controller.schema.protocols.protocol import AnyDevice, AnyPoint, P, Protocol
+from controller.schema.values import Faults, FilePath, forbid
 
 JsonPath = str | tuple[str, ...]
 
@@ -43,14 +43,22 @@ class Login(AnyDevice):
     """The name in the server's certificate, if `url` gives an IP address or another name."""
 
 
-def check_login(device: Login, scheme: str) -> None:
-    if not scheme.endswith("s"):
-        tls = ("ca_file", "cert_file", "key_file", "server_name")
-        forbid(device.model_fields_set, tls, f"is for TLS, and `url` is not {scheme}s://")
-    if device.password is not None and device.username is None:
-        raise ConfigError("username", "a `password` needs it")
-    if device.key_file and not device.cert_file:
-        raise ConfigError("cert_file", "a `key_file` needs it")
+LOGIN_KEYS = tuple(key for key in Login.model_fields if key not in AnyDevice.model_fields)
+
+
+class JsonProtocol(Protocol[P, Login]):
+    """One whose values arrive in messages, behind a login."""
+
+    polled = False
+
+    def check_device(self, device: Login, scheme: str) -> Faults:
+        if not scheme.endswith("s"):
+            tls = ("ca_file", "cert_file", "key_file", "server_name")
+            yield from forbid(device.model_fields_set, tls, f"is for TLS, and `url` is not {scheme}s://")
+        if device.password is not None and device.username is None:
+            yield "username", "a `password` needs it"
+        if device.key_file and not device.cert_file:
+            yield "cert_file", "a `key_file` needs it"
 
 
 class MqttDevice(Login):
@@ -59,18 +67,18 @@ class MqttDevice(Login):
     from this computer's name and the topic."""
 
 
-class Mqtt(Protocol[MqttPoint, Login]):
-    title, device_is, polled = "MQTT", "a broker", False
+def topic_faults(topic: str | None) -> Faults:
+    if topic is not None and (not topic.strip() or not topic.isprintable() or {*"#+"} & {*topic}):
+        yield "topic", "it must be one whole topic, without the wildcards # and +"
+
+
+class Mqtt(JsonProtocol[MqttPoint]):
+    title, device_is = "MQTT", "a broker"
     ports, forms = {"mqtt": 1883, "mqtts": 8883}, "mqtt://HOST, mqtts://HOST"
     keys, located_by = (MqttPoint, MqttDevice), ("topic",)
 
-    def check_point(self, point: MqttPoint) -> None:
-        topic = str(point.topic)
-        if not topic.strip() or not topic.isprintable() or {*"#+"} & {*topic}:
-            raise ConfigError("topic", "it must be one whole topic, without the wildcards # and +")
-
-    def check_device(self, device: Login, scheme: str) -> None:
-        check_login(device, scheme)
+    def check_point(self, point: MqttPoint) -> Faults:
+        return topic_faults(point.topic)
 
     def where(self, point: MqttPoint) -> str:
         return str(point.topic)

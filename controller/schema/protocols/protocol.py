@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 from pydantic import Field
 
 from controller.schema.units import unit_named
-from controller.schema.values import Name, Number, Seconds, Table
+from controller.schema.values import Faults, Name, Number, Seconds, Table
 
 # Nothing in a plant room is this small or this large: such a float is a marker, or has its words swapped.
 TINIEST, HUGEST = 1e-12, 1e20
@@ -59,8 +59,6 @@ D = TypeVar("D", bound=AnyDevice)
 
 
 class Protocol(Generic[P, D]):
-    """A check raises `ConfigError`."""
-
     title: str  # in lower case, it names the folder in `controller.field` that holds the driver
     device_is: str
     ports: dict[str, int]  # the usual one for each URL scheme
@@ -71,9 +69,11 @@ class Protocol(Generic[P, D]):
     has_paths = False  # a URL may go on after its port
     relinquishes = False  # a command stands in a slot of our own, until it is taken out again
 
-    def check_point(self, point: P) -> None: ...
+    def check_point(self, point: P) -> Faults:
+        yield from ()
 
-    def check_device(self, device: D, scheme: str) -> None: ...
+    def check_device(self, device: D, scheme: str) -> Faults:
+        yield from ()
 
     def where(self, point: P) -> str:
         """Within its device. An output's is stored as its identity, so the form must not change."""

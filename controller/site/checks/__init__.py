@@ -1,12 +1,10 @@
 """What must hold between the site file's tables. The core and the gate rely on each of these."""
 
-from collections.abc import Iterator
-
 from controller.core.equipment import Equipment
 from controller.core.limits import limits_of
 from controller.errors import Refused
 from controller.schema import Site
-from controller.schema.values import nearest
+from controller.schema.values import Faults, nearest
 from controller.site.checks.equipment import equipment_faults, setpoint_faults, timetable_faults, unventilated
 from controller.site.checks.forecasts import forecast_faults
 from controller.site.checks.points import device_faults, output_faults, sensor_faults
@@ -23,7 +21,7 @@ SENSORS_OF = {
 BANDS = {"room temperature": "temperature", "room humidity": "humidity"}
 
 
-def faults_of(site: Site) -> Iterator[tuple[str, str]]:
+def faults_of(site: Site) -> Faults:
     """Each key that is wrong, and why. A later round relies on the one before."""
     if faults := list(device_faults(site)):
         yield from faults
@@ -48,7 +46,7 @@ def faults_of(site: Site) -> Iterator[tuple[str, str]]:
     yield from timetable_faults(site, equipment)
 
 
-def _unwatched_limits(site: Site) -> Iterator[tuple[str, str]]:
+def _unwatched_limits(site: Site) -> Faults:
     for limit, needed in SENSORS_OF.items():
         for name in needed if getattr(site.limits, limit) is not None else ():
             if name not in site.sensors:
@@ -57,7 +55,7 @@ def _unwatched_limits(site: Site) -> Iterator[tuple[str, str]]:
                 yield f"limits.{limit}", f"it needs a sensor named {name}{hint}"
 
 
-def _band_faults(site: Site) -> Iterator[tuple[str, str]]:
+def _band_faults(site: Site) -> Faults:
     rows = limits_of(site)
     if not rows:
         yield "limits", "give at least one limit: the supervisor has nothing else to hold a policy to"
@@ -68,7 +66,7 @@ def _band_faults(site: Site) -> Iterator[tuple[str, str]]:
             yield f"limits.{key}", f"{cause}; widen it, or lower `{key}_accuracy` if the sensor is better"
 
 
-def _handover_faults(site: Site) -> Iterator[tuple[str, str]]:
+def _handover_faults(site: Site) -> Faults:
     mode, handover = site.site.mode, site.handover
     commanded = [unit.writes[0].relinquishes for unit in site.actuators.values()]
     if mode == "trial" and not handover.remote and not all(commanded):

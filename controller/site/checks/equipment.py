@@ -1,15 +1,13 @@
 """Checks of the actuators against each other, and of what is asked of them through the week."""
 
 import graphlib
-from collections.abc import Iterator
 
 import numpy as np
 
 from controller.core.equipment import Equipment
 from controller.core.timetable import Requirements, minutes_in
 from controller.schema import Site
-from controller.schema.actuators import Actuator
-from controller.schema.values import DAYS, MINUTES_A_DAY, nearest
+from controller.schema.values import DAYS, MINUTES_A_DAY, Faults, no_such
 
 # The core has one set of these for a whole group.
 SHARED_BY_GROUP = (
@@ -17,11 +15,9 @@ SHARED_BY_GROUP = (
     *("min_off", "min_on", "run_on", "starts_per_hour", "write_every"),
 )
 
-Faults = Iterator[tuple[str, str]]
-
 
 def equipment_faults(site: Site) -> Faults:
-    banks = _banks(site)
+    banks = site.banks
     for units in banks.values():
         (first, model), *others = units.items()
         for name, unit in others:
@@ -84,7 +80,7 @@ def setpoint_faults(site: Site) -> Faults:
 
 
 def timetable_faults(site: Site, equipment: Equipment) -> Faults:
-    banks, faults = _banks(site), []
+    banks, faults = site.banks, []
     for place, row in enumerate(site.require, start=1):
         key = f"require[{place}]"
         if strangers := [name for name in row.actuators if name not in banks]:
@@ -105,7 +101,7 @@ def timetable_faults(site: Site, equipment: Equipment) -> Faults:
     for rows, minute in zip(due.T, minutes.tolist(), strict=True):
         if unmet[rows].any(axis=0).all():
             names = " and ".join(f"require[{place + 1}]" for place in np.flatnonzero(rows))
-            yield "require", f"no levels satisfy {names}, with what they need, on {_when(minute)}"
+            yield "require", f"no levels satisfy {names}, with what they need, on {day_and_time(minute)}"
             return
 
 
@@ -122,19 +118,12 @@ def unventilated(site: Site) -> str | None:
     )
 
 
-def _banks(site: Site) -> dict[str, dict[str, Actuator]]:
-    banks: dict[str, dict[str, Actuator]] = {}
-    for name, unit in site.actuators.items():
-        banks.setdefault(unit.group or name, {})[name] = unit
-    return banks
-
-
 def _no_bank(site: Site, name: str) -> str:
     if name in site.actuators:
         return f"{name} takes turns in the group {site.actuators[name].group}; name the group"
-    return f"no actuator or group is named {name!r}; {nearest(name, _banks(site))}"
+    return no_such("actuator or group", name, site.banks)
 
 
-def _when(minute_of_week: int) -> str:
+def day_and_time(minute_of_week: int) -> str:
     day, minute = divmod(minute_of_week, MINUTES_A_DAY)
     return f"{DAYS[day]} at {minute // 60:02}:{minute % 60:02}"

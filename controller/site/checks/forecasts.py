@@ -1,7 +1,6 @@
 """Checks of `[forecasts]` and `[[tariff]]`."""
 
 from calendar import month_name
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,17 +8,15 @@ from controller.core.tariff import Tariff
 from controller.schema import Site
 from controller.schema.quantities import QUANTITIES
 from controller.schema.units import UNITS, unit_named
-from controller.schema.values import DAYS, MINUTES_A_DAY, nearest
+from controller.schema.values import Faults, no_such
+from controller.site.checks.equipment import day_and_time
 
 
-def forecast_faults(site: Site) -> Iterator[tuple[str, str]]:
+def forecast_faults(site: Site) -> Faults:
     for name, forecast in site.forecasts.items():
         key, standard, device = f"forecasts.{name}", QUANTITIES[name].unit, site.devices.get(forecast.device)
         if device is None:
-            yield (
-                f"{key}.device",
-                f"no device is named {forecast.device!r}; {nearest(forecast.device, site.devices)}",
-            )
+            yield f"{key}.device", no_such("device", forecast.device, site.devices)
         elif device.protocol.polled:
             yield f"{key}.device", f"it is {device.protocol.device_is}; name a broker or an HTTP address"
         elif device.protocol.has_paths == bool(forecast.topic):
@@ -31,11 +28,7 @@ def forecast_faults(site: Site) -> Iterator[tuple[str, str]]:
     rates = Tariff(site).rates
     if (open_times := np.isnan(rates)).any():
         month, minute = divmod(int(open_times.argmax()), rates.shape[1])
-        day, (hour, minute) = DAYS[minute // MINUTES_A_DAY], divmod(minute % MINUTES_A_DAY, 60)
         season = f" in {month_name[month + 1]}" * bool((open_times != open_times[0]).any())
-        yield (
-            "tariff",
-            f"no rate covers {day} at {hour:02}:{minute:02}{season}; begin with one that has only a price",
-        )
+        yield "tariff", f"no rate covers {day_and_time(minute)}{season}; begin with one that has only a price"
     elif not rates.any():
         yield "tariff", "every price is 0, so there would be nothing to save"

@@ -12,12 +12,10 @@ from controller.schema.endpoints import SCHEMES
 from controller.schema.points import Output, Point, Threshold, Write
 from controller.schema.quantities import SENSORS
 from controller.schema.units import UNITS, unit_named
-from controller.schema.values import nearest
+from controller.schema.values import Faults, no_such
 
 MOST_VALUES = 10_000
 RESERVED = {*Readings._fields, "time", "in_charge"} - SENSORS.keys()  # columns of the journal
-
-Faults = Iterator[tuple[str, str]]
 
 
 def device_faults(site: Site) -> Faults:
@@ -34,7 +32,7 @@ def device_faults(site: Site) -> Faults:
     users += [("publish", site.publish.device, SCHEMES["mqtt"])] if site.publish else []
     for key, name, protocol in users:
         if name not in endpoints:
-            yield f"{key}.device", f"no device is named {name!r}; {nearest(name, endpoints)}"
+            yield f"{key}.device", no_such("device", name, endpoints)
         elif (own := endpoints[name].protocol) is not protocol:
             lack = (
                 f"needs a `{own.located_by[0]}`"
@@ -46,19 +44,13 @@ def device_faults(site: Site) -> Faults:
 
 def sensor_faults(site: Site) -> Faults:
     taken = dict.fromkeys(RESERVED, "a column of the journal")
-    groups = sorted({unit.group for unit in site.actuators.values() if unit.group})
-    for table, names in (
-        ("sensors", site.sensors),
-        ("interlocks", site.interlocks),
-        ("actuators", site.actuators),
-    ):
-        for name in names:
+    for table in ("sensors", "interlocks", "actuators"):
+        for name in getattr(site, table):
             if name in taken:
                 yield f"{table}.{name}", f"that name is taken by {taken[name]}"
             taken[name] = f"one of the {table}"
-    for group in groups:
-        if group in site.actuators:
-            yield f"actuators.{group}", "that name is taken by a group"
+    for group in sorted({unit.group or "" for unit in site.actuators.values()} & site.actuators.keys()):
+        yield f"actuators.{group}", "that name is taken by a group"
 
     absent = {_letters(name): name for name in SENSORS if name not in site.sensors}
     for name, given in site.sensors.items():
@@ -83,8 +75,7 @@ def sensor_faults(site: Site) -> Faults:
     yield from _one_sided_modules(site)
     for name, interlock in site.interlocks.items():
         if isinstance(interlock, Threshold) and interlock.sensor not in site.sensors:
-            hint = nearest(interlock.sensor, site.sensors)
-            yield f"interlocks.{name}.sensor", f"no sensor is named {interlock.sensor!r}; {hint}"
+            yield f"interlocks.{name}.sensor", no_such("sensor", interlock.sensor, site.sensors)
 
 
 def claims(site: Site) -> Iterator[tuple[str, Output, list[Hashable]]]:
@@ -144,7 +135,7 @@ def _wrong_volts(site: Site, name: str, point: Point) -> str | None:
     if not isinstance(point.volts, str):
         return None
     if (other := site.sensors.get(point.volts)) is None:
-        return f"no sensor is named {point.volts!r}; {nearest(point.volts, site.sensors)}"
+        return no_such("sensor", point.volts, site.sensors)
     one_voltage = isinstance(other, Point) and other.count == 1 and other.unit == "V"
     return None if one_voltage else f'{point.volts} must be one value, with unit = "V"'
 

@@ -6,7 +6,7 @@ from controller.schema.protocols.modbus.codec import decode, encode, markers
 from controller.schema.protocols.modbus.keys import ModbusDevice, ModbusOutput, ModbusPoint
 from controller.schema.protocols.protocol import Protocol
 from controller.schema.quantities import SENSORS
-from controller.schema.values import ConfigError, forbid
+from controller.schema.values import Faults, forbid
 
 NUMBERED_FROM = {"discrete": 10001, "input": 30001, "holding": 40001}
 REGISTER_KEYS = ("type", "order", "byte", "bit", "sign_bit", "scale_address")
@@ -18,62 +18,57 @@ class Modbus(Protocol[ModbusPoint, ModbusDevice]):
     forms = "tcp://HOST:502, rtu+tcp://HOST:PORT, rtu:///dev/ttyUSB0?baud=9600&parity=N"
     keys, located_by = (ModbusOutput, ModbusDevice), ("table", "address")
 
-    def check_point(self, point: ModbusPoint) -> None:
+    def check_point(self, point: ModbusPoint) -> Faults:
         if point.table is None or point.address is None:
-            raise ConfigError("address" if point.table else "table", "a Modbus point needs it")
+            yield "address" if point.table else "table", "a Modbus point needs it"
         given = point.model_fields_set
         if point.is_bits:
-            forbid(given, (*REGISTER_KEYS, "invalid"), f"is for registers, and a {point.table} is one bit")
-        elif point.is_measurement and point.type is None and point.bit is None:
-            raise ConfigError(
-                "type", 'a sensor must say, such as "int16": a wrong guess shows only in the first frost'
+            yield from forbid(
+                given, (*REGISTER_KEYS, "invalid"), f"is for registers, and a {point.table} is one bit"
             )
+        elif point.is_measurement and point.type is None and point.bit is None:
+            yield "type", 'a sensor must say, such as "int16": a wrong guess shows only in the first frost'
         for key, place in (("bit", point.bit), ("sign_bit", point.sign_bit)):
             if place is not None and (place >= point.bits or point.register_type.startswith("float")):
-                raise ConfigError(key, f"a {point.register_type} has no bit {place}")
+                yield key, f"a {point.register_type} has no bit {place}"
         if (point.bits == 8) != bool(point.byte):
-            raise ConfigError(
-                "byte", 'a single byte needs both byte = "high" or "low", and type = "uint8" or "int8"'
-            )
+            yield "byte", 'a single byte needs both byte = "high" or "low", and type = "uint8" or "int8"'
         if point.byte:
-            forbid(given, ("order", "bit"), "cannot go with `byte`")
+            yield from forbid(given, ("order", "bit"), "cannot go with `byte`")
         if point.model is None:
-            forbid(given, ("occurrence",), "goes with a SunSpec `model`")
+            yield from forbid(given, ("occurrence",), "goes with a SunSpec `model`")
         elif point.table != "holding":
-            raise ConfigError("table", 'SunSpec models are in "holding" registers')
+            yield "table", 'SunSpec models are in "holding" registers'
         if point.bit is not None:
-            forbid(given, ("sign_bit", "scale_address"), "cannot go with `bit`")
+            yield from forbid(given, ("sign_bit", "scale_address"), "cannot go with `bit`")
         if point.sign_bit is not None and not point.register_type.startswith("u"):
-            raise ConfigError("sign_bit", "it needs an unsigned `type`")
+            yield "sign_bit", "it needs an unsigned `type`"
         if point.addresses.step < point.width:
-            raise ConfigError(
-                "stride", f"a {point.register_type} takes {point.width} registers, so values would overlap"
-            )
+            yield "stride", f"a {point.register_type} takes {point.width} registers, so values would overlap"
         if (last := point.addresses[-1] + point.width - 1) > 65535:
-            raise ConfigError("address", f"the point would end at {last}, and the last address is 65535")
+            yield "address", f"the point would end at {last}, and the last address is 65535"
         if point.scale_address is not None and any(
             0 <= point.scale_address - a < point.width for a in point.addresses
         ):
-            raise ConfigError("scale_address", "it is one of the value's own registers")
+            yield "scale_address", "it is one of the value's own registers"
         markers(point)
         if not isinstance(point, ModbusOutput):
             return
         if point.table not in ("coil", "holding"):
-            raise ConfigError("table", 'only "coil" and "holding" can be written')
-        able = (5, 15) if point.table == "coil" else (6, 16) if point.width == 1 else (16,)
-        if point.function not in (None, *able):
-            raise ConfigError("function", f"this point is written with {' or '.join(map(str, able))}")
+            yield "table", 'only "coil" and "holding" can be written'
+        if point.function not in (None, *point.functions):
+            yield "function", f"this point is written with {' or '.join(map(str, point.functions))}"
         if point.bit is not None and point.width > 1:
-            raise ConfigError("bit", "a bit can be written only in a 16-bit register")
+            yield "bit", "a bit can be written only in a 16-bit register"
 
-    def check_device(self, device: ModbusDevice, scheme: str) -> None:
+    def check_device(self, device: ModbusDevice, scheme: str) -> Faults:
         if device.id > 255:
-            raise ConfigError("id", "a Modbus unit is at most 255")
+            yield "id", "a Modbus unit is at most 255"
         for read in device.fixed_reads:
             if read.address + read.count > 65536 or (read.count > 125 and read.table in ("input", "holding")):
-                raise ConfigError("fixed_reads", "one request holds at most 125 registers, and ends by 65535")
+                yield "fixed_reads", "one request holds at most 125 registers, and ends by 65535"
         if scheme != "tcp" and not 1 <= device.id <= 247:
-            raise ConfigError("id", "on an RTU line it is from 1 to 247; 0 would write to every unit")
+            yield "id", "on an RTU line it is from 1 to 247; 0 would write to every unit"
 
     def where(self, point: ModbusPoint) -> str:
         last = f"–{point.addresses[-1]}" * (point.count > 1)

@@ -11,6 +11,8 @@ RegisterTable = Literal["coil", "discrete", "input", "holding"]
 RegisterType = Literal[
     "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"
 ]
+# For each table: the function that reads it, then those that write one address and several.
+FUNCTIONS = {"coil": (1, 5, 15), "discrete": (2,), "holding": (3, 6, 16), "input": (4,)}
 Address = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -71,6 +73,11 @@ class ModbusPoint(AnyPoint):
 class ModbusOutput(ModbusPoint):
     function: Literal[5, 6, 15, 16] | None = None
     """The Modbus function that writes it. Unless given: 5 for a coil, 6 for one register, 16 for more."""
+
+    @property
+    def functions(self) -> tuple[int, ...]:
+        """Those that could write it, the usual one first."""
+        return FUNCTIONS[self.table or "holding"][2 if self.width > 1 else 1 :]
 
 
 class FixedRead(Table):
