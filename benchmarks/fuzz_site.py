@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from controller import Controller
 from controller.errors import Refused
-from controller.field.driver import Context, Samples
+from controller.field.driver import Samples
 from controller.field.modbus.driver import ModbusDriver
 from controller.field.poll import Layout
 from controller.field.quality import Cells
@@ -155,7 +155,7 @@ def _runs(site: Site, text: str) -> None:
     for writable in (False, True):
         sources = sources_of(site, writable)
         if wired := [source for source in sources if source.point.table]:
-            ModbusDriver(Context(site, writable, float, float), site.devices, wired)
+            ModbusDriver(site, site.devices, wired, writable, float, float)
         cells = Cells(sources, 0.0)
         samples = Samples(len(cells.source_of), 0.0)
         samples.values[:], samples.at[:] = 22.0, 0.0

@@ -1,6 +1,7 @@
 """`airwarden probe`: read every point once. It never writes, whatever the site's mode."""
 
-from collections.abc import Mapping
+import time
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -34,9 +35,10 @@ def probe(
 
     from controller.decide.forecasts import KnownForecasts
     from controller.field.driver import Fault
-    from controller.field.field import Field, listing
-    from controller.field.forecasts import survey_forecasts
+    from controller.field.field import Field, driver_for
+    from controller.field.forecasts import ForecastFeeds
     from controller.field.survey import survey
+    from controller.schema.quantities import QUANTITIES
     from controller.schema.values import nearest, seconds
     from controller.site import load_site
 
@@ -45,7 +47,7 @@ def probe(
         if device not in site.devices:
             raise Refused(f"{site_file}: no device is named {device!r}; {nearest(device, site.devices)}")
         try:
-            for line in listing(site, device):
+            for line in driver_for(site.devices[device]).listing(device, site.devices[device]):
                 print(line)
         except Fault as fault:
             raise Refused(f"{site_file}: devices.{device}: {fault}") from None
@@ -74,12 +76,19 @@ def probe(
     for note, named in notes.items():
         print(f"\n{', '.join(list(dict.fromkeys(named))[:12])}{' and more' * (len(named) > 12)}: {note}")
 
-    def doubts(news: Mapping[str, object]) -> dict[str, str]:
-        outlook = KnownForecasts(site).step(datetime.now(UTC), 0, news)
-        return {key.removeprefix("forecast:"): each.cause for key, each in outlook.conditions.items()}
-
-    for line in survey_forecasts(site, wait_s, doubts):
-        print(f"\n{line}")
+    with closing(ForecastFeeds(site, time.monotonic)) as feeds:
+        news = feeds.first_news(wait_s)
+        warnings = KnownForecasts(site).step(datetime.now(UTC), 0, news).conditions  # as the daemon's
+        for name in site.forecasts:
+            if values := [value for *_, value in news.get(name, ()) if value is not None]:
+                until = max(end for _, end, _ in news[name]).astimezone(site.site.timezone)
+                extremes = f"from {min(values):.4g} to {max(values):.4g} {QUANTITIES[name].unit}"
+                reach = f"{len(values)} slots until {until:%a %d %b %H:%M}"
+                doubt = f" {warning.cause}" if (warning := warnings.get(f"forecast:{name}")) else ""
+                print(f"\nThe forecast of {name} has {reach}, {extremes}.{doubt}")
+            else:
+                why = feeds.unusable.get(name) or feeds.trouble(name) or "no value has come"
+                print(f"\nThe forecast of {name} is missing: {why}.")
     unknown = sum(not found.known for found in findings)
     suspect = sum(found.known and bool(found.doubt) for found in findings)
     print(f"\n{len(findings)} points: {unknown} unknown, {suspect} suspect. Nothing was written.")

@@ -29,7 +29,7 @@ class ForecastInbox:
 
     def explained(self, conditions: Mapping[str, AlarmCondition]) -> dict[str, AlarmCondition]:
         """The controller knows what it lacks. Only the feeds know why."""
-        found, unusable = dict(conditions), self._feeds.unusable
+        found, unusable = dict(conditions), self._feeds.unusable.copy()
         for name in self._names:
             condition = found.pop(key := f"forecast:{name}", None)
             if name in unusable:

@@ -12,7 +12,8 @@ from controller.daemon.authority import INTERLOCKED, Authority
 from controller.daemon.clock import Clock
 from controller.daemon.retainer import Retainer
 from controller.daemon.unit import Command, Unit
-from controller.field.field import Field, Written
+from controller.field.driver import Written
+from controller.field.field import Field
 from controller.schema.points import Interlock, Output
 from controller.state.equipment import Values
 from controller.state.orders import Orders

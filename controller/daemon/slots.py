@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from controller.daemon.gate import Gate
 from controller.daemon.unit import Unit
-from controller.field.field import Written
+from controller.field.driver import Written
 from controller.field.poll import Poll
 
 

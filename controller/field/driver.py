@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Fault(Exception):
     """A request failed, for the reason given in words."""
 
     may_pass = True  # asking again may help
+    took_s = 0.0  # for the device to say no
 
 
 class Unreachable(Fault):
@@ -26,9 +28,7 @@ class Unreachable(Fault):
 class Declined(Fault):
     """The device answered, and said no."""
 
-    def __init__(self, why: str, may_pass: bool = False, took_s: float = 0.0) -> None:
-        super().__init__(why)
-        self.may_pass, self.took_s = may_pass, took_s
+    may_pass = False
 
 
 class Written(NamedTuple):
@@ -58,18 +58,19 @@ class Samples:
         self.slots: dict[int, Slot] = {}
 
 
-class Context(NamedTuple):
+@dataclass(eq=False)
+class Driver:
+    """One connection, and the devices behind it. A protocol's is `DRIVER` in its folder's `driver.py`."""
+
     site: Site
+    devices: Mapping[str, Device]
+    sources: Sequence[Source]
     writable: bool
     clock: Callable[[], float]  # ages are measured on it; timeouts take real time
     wall: Callable[[], float]  # for the timestamps in messages
 
-
-class Driver:
-    """One connection, and the devices behind it. A protocol's is `DRIVER` in its folder's `driver.py`."""
-
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        self.context, self.devices, self.sources = context, devices, sources
+    def __post_init__(self) -> None:
+        """Prepare the connection, without waiting for any device."""
 
     def sample(self, samples: Samples, spikes: Spikes) -> None:
         """Fill in the cells of `sources`, and never raise. `spikes` picks those worth a second reading."""
@@ -94,9 +95,10 @@ class Driver:
         """What might be wrong with the site file, if a cell's value looks wrong."""
         yield from ()
 
-    def listing(self, device: str) -> Iterator[str]:
+    @classmethod
+    def listing(cls, name: str, device: Device) -> Iterator[str]:
         """The points that a device offers, as lines of a site file, or a `Fault`."""
-        raise Fault(f"it is {self.devices[device].protocol.device_is}, which cannot list its points")
+        raise Fault(f"it is {device.protocol.device_is}, which cannot list its points")
 
     def wait_for_messages(self, timeout_s: float) -> bool:
         return True

@@ -3,19 +3,17 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 
 from controller.errors import Refused
-from controller.field.driver import Context, Driver, Fault, Samples, Written
+from controller.field.driver import Driver, Fault, Samples, Written
 from controller.field.poll import Layout, Poll
 from controller.field.power import Power
 from controller.field.quality import Cells, state_of
-from controller.field.sources import Source, sources_of
+from controller.field.sources import sources_of
 from controller.schema import Site
 from controller.schema.points import Contact, Device, Output, Point
-
-__all__ = ["Field", "Written", "listing"]
 
 
 class Field(AbstractContextManager["Field"]):
@@ -39,9 +37,8 @@ class Field(AbstractContextManager["Field"]):
         self.drivers: dict[str, Driver] = {}  # by device
         for devices in _connections(site):
             own = [source for source in sources if source.point.device in devices]
-            self.drivers |= dict.fromkeys(
-                devices, _driver(Context(site, writable, clock, wall), devices, own)
-            )
+            driver = driver_for(next(iter(devices.values())))(site, devices, own, writable, clock, wall)
+            self.drivers |= dict.fromkeys(devices, driver)
         self._drivers = list(dict.fromkeys(self.drivers.values()))
         self._polled = [d for d in self._drivers if d.sources and d.sources[0].point.polled]
         self._listening = [d for d in self._drivers if d.sources and d not in self._polled]
@@ -112,19 +109,9 @@ class Field(AbstractContextManager["Field"]):
                 self.hang_up()
 
 
-def listing(site: Site, name: str) -> Iterator[str]:
-    """The points that a device offers, whether or not the site uses any. It may raise a `Fault`."""
-    device = site.devices[name]
-    if not device.protocol.polled:
-        raise Fault(f"it is {device.protocol.device_is}, which cannot list its points")
-    with closing(_driver(Context(site, False, time.monotonic, time.time), {name: device}, [])) as driver:
-        yield from driver.listing(name)
-
-
-def _driver(context: Context, devices: dict[str, Device], sources: list[Source]) -> Driver:
+def driver_for(device: Device) -> type[Driver]:
     """A protocol's code is loaded only for a site that uses it."""
-    folder = next(iter(devices.values())).protocol.title.lower()
-    driver: Driver = import_module(f"controller.field.{folder}.driver").DRIVER(context, devices, sources)
+    driver: type[Driver] = import_module(f"controller.field.{device.protocol.title.lower()}.driver").DRIVER
     return driver
 
 

@@ -1,11 +1,10 @@
 """Receiving forecasts, from brokers and from HTTP addresses, as `Controller.step` takes them."""
 
 import reprlib
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
 from itertools import pairwise
@@ -104,12 +103,12 @@ def _check_unit(document: Any, name: str, forecast: Forecast) -> None:
 
 
 class ForecastFeeds:
-    """It opens nothing for a site without `[forecasts]`, and no method waits."""
+    """It opens nothing for a site without `[forecasts]`. In a scan, nothing here waits."""
 
     def __init__(self, site: Site, clock: Callable[[], float]) -> None:
-        self._site, self._lock = site, threading.Lock()
-        self._news = {str(name): deque[Slots](maxlen=MOST_WAITING) for name in site.forecasts}
-        self._unusable: dict[str, str] = {}
+        self._forecasts = {str(name): forecast for name, forecast in site.forecasts.items()}
+        self._news = {name: deque[Slots](maxlen=MOST_WAITING) for name in self._forecasts}
+        self.unusable: dict[str, str] = {}  # why a last message was of no use. Other threads change it
         self._links: dict[str, Broker | Fetcher] = {}  # by device
         with ExitStack() as opened:
             for name in dict.fromkeys(forecast.device for forecast in site.forecasts.values()):
@@ -119,65 +118,36 @@ class ForecastFeeds:
                     opened.callback(broker.close)
                 else:
                     self._links[name] = Fetcher(device, clock, partial(receive, None))
-            self._opened = opened.pop_all()
-
-    def close(self) -> None:
-        self._opened.close()
+            self.close = opened.pop_all().close
 
     def collect(self) -> dict[str, Slots]:
         """The next message of each, so that tomorrow's does not hide today's. Due fetches are begun."""
         for link in self._links.values():
             if isinstance(link, Fetcher):
                 link.tick()
-        with self._lock:
-            return {name: waiting.popleft() for name, waiting in self._news.items() if waiting}
-
-    @property
-    def unusable(self) -> dict[str, str]:
-        """Why each forecast's last message was of no use."""
-        with self._lock:
-            return dict(self._unusable)
+        return {name: waiting.popleft() for name, waiting in self._news.items() if waiting}
 
     def trouble(self, name: str) -> str | None:
         """Why nothing can arrive, if that is known."""
-        forecast = next(each for key, each in self._site.forecasts.items() if key == name)
+        forecast = self._forecasts[name]
         link = self._links[forecast.device]
         denied = isinstance(link, Broker) and forecast.topic in link.denied
         return "the broker's ACL does not let this login read its topic" if denied else link.trouble
 
     def _receive(self, device: str, topic: str | None, payload: bytes, retained: bool = False) -> None:
         """Slots carry their own times, so a retained message is as good as any."""
-        for name, forecast in self._site.forecasts.items():
+        for name, forecast in self._forecasts.items():
             if (forecast.device, forecast.topic) == (device, topic):
                 try:
-                    slots, why = slots_in(parse(payload), name, forecast), None
-                except Unusable as unusable:
-                    slots, why = [], str(unusable)
-                with self._lock:
-                    if why:
-                        self._unusable[name] = why
-                    else:
-                        self._news[name].append(slots)
-                        self._unusable.pop(name, None)
+                    self._news[name].append(slots_in(parse(payload), name, forecast))
+                    self.unusable.pop(name, None)
+                except Unusable as why:
+                    self.unusable[name] = str(why)
 
-
-def survey_forecasts(
-    site: Site, wait_s: float, doubts: Callable[[Mapping[str, Slots]], Mapping[str, str]]
-) -> Iterator[str]:
-    """A line for `probe` on each forecast, with the warning that the daemon would give."""
-    deadline_s = time.monotonic() + wait_s
-    with closing(ForecastFeeds(site, time.monotonic)) as feeds:
-        news = feeds.collect()
-        while len({*news, *feeds.unusable}) < len(site.forecasts) and time.monotonic() < deadline_s:
+    def first_news(self, wait_s: float) -> dict[str, Slots]:
+        """Wait until each forecast has had a message."""
+        deadline_s, news = time.monotonic() + wait_s, self.collect()
+        while len({*news, *self.unusable}) < len(self._forecasts) and time.monotonic() < deadline_s:
             time.sleep(0.05)
-            news |= feeds.collect()
-        warnings = doubts(news)
-        for name in site.forecasts:
-            if values := [value for *_, value in news.get(name, ()) if value is not None]:
-                until = max(end for _, end, _ in news[name]).astimezone(site.site.timezone)
-                extremes = f"from {min(values):.4g} to {max(values):.4g} {QUANTITIES[name].unit}"
-                reach = f"{len(values)} slots until {until:%a %d %b %H:%M}"
-                yield f"The forecast of {name} has {reach}, {extremes}. {warnings.get(name, '')}".strip()
-            else:
-                why = feeds.unusable.get(name) or feeds.trouble(name) or "no value has come"
-                yield f"The forecast of {name} is missing: {why}."
+            news |= self.collect()
+        return news

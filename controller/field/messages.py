@@ -2,14 +2,14 @@
 
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from controller.field.driver import Context, Driver, Samples, Spikes, Unreachable
+from controller.field.driver import Driver, Samples, Spikes, Unreachable
 from controller.field.payloads import Unusable, parse, sent_at, values_in
 from controller.field.quality import state_of
 from controller.field.sources import Source
-from controller.schema.points import Device, Point
+from controller.schema.points import Point
 
 
 class Heard(NamedTuple):
@@ -18,15 +18,14 @@ class Heard(NamedTuple):
 
 
 class Listener(Driver):
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
+    def __post_init__(self) -> None:
         self._news = threading.Condition()
         self._heard: dict[Source, Heard] = {}  # since the last poll
         self._trips: dict[Source, Heard] = {}  # likewise
         self._latest: dict[Point, float] = {}
         self._payloads: dict[Source, bytes] = {}
         self._unusable: dict[Source, str] = {}
-        self._silent = set(sources)
+        self._silent = set(self.sources)
 
     def trouble(self, device: str) -> str | None:
         """Why nothing can arrive from a device, if that is known."""
@@ -45,7 +44,7 @@ class Listener(Driver):
             if why := down.get(source.point.device):
                 samples.failed |= dict.fromkeys(source.cells, why)
                 if source.role == "interlock":  # a trip could not reach us, so "clear" no longer stands
-                    heard[source] = Heard([math.nan], self.context.clock())
+                    heard[source] = Heard([math.nan], self.clock())
                     samples.failed[source.cells[0]] = "nothing has come since the connection was lost"
         for source, message in (heard | trips).items():
             cells = slice(source.cells.start, source.cells.stop)
@@ -80,7 +79,7 @@ class Listener(Driver):
                     trips = known and state_of(source.point, values[0])
                     # A trip that has just come counts, whatever its sender's clock says.
                     age_s = 0.0 if trips and not retained else self._age_s(document, source, retained)
-                    heard = Heard(values, self.context.clock() - age_s)
+                    heard = Heard(values, self.clock() - age_s)
                 except Unusable as why:
                     self._unusable[source] = f"on {source.point.protocol.where(source.point)}, {why}"
                 else:
@@ -98,8 +97,8 @@ class Listener(Driver):
             if retained and not source.stands:
                 raise Unusable("the message is a retained one of unknown age; a `timestamp` would date it")
             return 0.0
-        now_s = self.context.wall()
-        age_s = now_s - sent_at(document, source.point.timestamp, self.context.site.site.timezone, now_s)
+        now_s = self.wall()
+        age_s = now_s - sent_at(document, source.point.timestamp, self.site.site.timezone, now_s)
         if abs(age_s) > source.max_age_s:
             side = "old" if age_s > 0 else "ahead of this computer's clock"
             raise Unusable(f"the message's timestamp is {abs(age_s) / 60:,.0f} min {side}")

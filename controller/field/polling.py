@@ -5,15 +5,15 @@ did not answer the time before. Within each of these, the request that has waite
 """
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count, groupby
 from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from controller.field.driver import Context, Declined, Driver, Fault, Samples, Spikes, Unreachable
-from controller.field.sources import Source, Urgency
-from controller.schema.points import Device
+from controller.field.driver import Declined, Driver, Fault, Samples, Spikes, Unreachable
+from controller.field.sources import Urgency
 
 SHARE_OF_TICK = 0.8
 LEAST_SHARE = 0.05  # of a poll's time, for each urgency, however long those before it took
@@ -36,12 +36,11 @@ R = TypeVar("R", bound=Request)
 class PollingDriver(Driver, Generic[R]):
     """A subclass calls `plan` before it samples, and has `fetch` and `values`."""
 
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
-        self.source_of = {cell: source for source in sources for cell in source.cells}
+    def __post_init__(self) -> None:
+        self.source_of = {cell: source for source in self.sources for cell in source.cells}
         self.cells = np.array([*self.source_of], int)
         self.unread: Collection[int] = self.source_of
-        self.silent: dict[str, str] = {}  # devices that answered nothing when last asked, and why
+        self.silent: dict[str, str] = {}  # self.devices that answered nothing when last asked, and why
         self._turns = count(1)
 
     def plan(self, requests: list[R]) -> None:
@@ -51,7 +50,7 @@ class PollingDriver(Driver, Generic[R]):
             3 * unit.timeout + unit.connect_delay + unit.request_gap * sum(r.device == name for r in requests)
             for name, unit in self.devices.items()
         ]
-        self._allowed_s = max(SHARE_OF_TICK * self.context.site.site.tick, *slowest_s)
+        self._allowed_s = max(SHARE_OF_TICK * self.site.site.tick, *slowest_s)
 
     def fetch(self, request: R) -> None:
         """Keep what it brings, or raise a `Fault`."""
@@ -125,10 +124,11 @@ class PollingDriver(Driver, Generic[R]):
             poll.unanswered[name] = why
         else:
             poll.answered.add(name)
+        poll.wasted_s[name] += fault.took_s
         if isinstance(fault, Unreachable):
             poll.down |= dict.fromkeys(self.devices, why)
             poll.unreachable = True
-        elif isinstance(fault, Declined) and poll.waste(name, fault.took_s) <= self.devices[name].timeout:
+        elif isinstance(fault, Declined) and poll.wasted_s[name] <= self.devices[name].timeout:
             if halves := request.halves():
                 self._rank(halves)
                 return halves
@@ -159,8 +159,4 @@ class _Round:
         self.down: dict[str, str] = {}  # devices that are asked nothing more
         self.answered: set[str] = set()
         self.unanswered: dict[str, str] = {}
-        self._wasted_s: dict[str, float] = {}
-
-    def waste(self, device: str, seconds: float) -> float:
-        self._wasted_s[device] = self._wasted_s.get(device, 0.0) + seconds
-        return self._wasted_s[device]
+        self.wasted_s = defaultdict[str, float](float)

@@ -3,7 +3,7 @@
 from pydantic_core import to_json
 
 from controller.errors import Refused
-from controller.field.mqtt import Broker
+from controller.field.mqtt.broker import Broker
 from controller.journal import Tick
 from controller.schema.points import Device
 

@@ -11,10 +11,8 @@ from bacpypes3.primitivedata import (
     BitString,
     Boolean,
     CharacterString,
-    ClosingTag,
     Enumerated,
     ObjectIdentifier,
-    OpeningTag,
     Unsigned,
 )
 
@@ -123,30 +121,21 @@ class BacnetServer(asyncio.DatagramProtocol):
         return SimpleAckPDU(wire.WRITE, invoke_id)
 
     def _read(self, device: str, service: int, references: list[Reference], invoke_id: int) -> Any:
-        tags, last = [], None
-        for reference in references:
+        def result(reference: Reference) -> list[Any]:
             found = self._property(device, reference)
-            if service == wire.READ:
-                if isinstance(found, str):
-                    return _error(service, invoke_id, found)
-                place = [wire.object_tag(reference.object), *wire.property_tags(reference, 1)]
-                tags = [*place, OpeningTag(3), *found, ClosingTag(3)]
-                break
-            if reference.object == last:
-                tags.pop()
-            else:
-                tags += [wire.object_tag(last := reference.object), OpeningTag(1)]
-            number, inner = (5, _error_tags(found)) if isinstance(found, str) else (4, found)
-            tags += [
-                *wire.property_tags(reference, 2),
-                OpeningTag(number),
-                *inner,
-                ClosingTag(number),
-                ClosingTag(1),
-            ]
+            outcome = (
+                wire.enclose(5, _error_tags(found)) if isinstance(found, str) else wire.enclose(4, found)
+            )
+            return wire.property_tags(reference, 2) + outcome
+
         reply = ComplexAckPDU(service, invoke_id)
         reply.apduSeg = reply.apduMor = False
-        reply.put_data(wire.encoded(tags))
+        if service == wire.READ_MULTIPLE:
+            reply.put_data(wire.by_object(references, result))
+        elif isinstance(found := self._property(device, references[0]), str):
+            return _error(service, invoke_id, found)
+        else:
+            reply.put_data(wire.encoded(wire.place_tags(references[0]) + wire.enclose(3, found)))
         small = self._faults.on("small-replies", [device])
         if 3 + len(reply.pduData) > (small.value if small else wire.LONGEST_APDU):
             return AbortPDU(True, invoke_id, "segmentation-not-supported")

@@ -9,7 +9,7 @@ from controller.daemon.gate import START_STEP_S, Gate
 from controller.daemon.retainer import Retainer
 from controller.daemon.unit import Command, Unit
 from controller.decide.controller import Controller
-from controller.field.field import Written
+from controller.field.driver import Written
 from controller.site import load_site
 from controller.state.orders import Orders
 from controller.state.retained import StateFile

@@ -173,7 +173,7 @@ def test_readings_come_in_their_units_and_the_objects_can_be_listed(bench):
             assert wanted.items() <= poll.readings.items()
         bench.building.take_out_of_service()
         assert "out of service" in field.poll().problems["room_temperature"]
-        assert len(list(field.drivers["bms"].listing("bms"))) == 13 + 1
+        assert len(list(field.drivers["bms"].listing("bms", field.site.devices["bms"]))) == 13 + 1
 
 
 def test_the_slots_are_empty_after_a_stop_and_in_a_fire(bench):

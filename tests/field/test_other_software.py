@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from controller.field.field import Field
-from controller.field.mqtt import Broker
+from controller.field.mqtt.broker import Broker
 from controller.field.tls import tls_context
 from tests.rig import wait_until
 

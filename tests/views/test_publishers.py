@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from controller.field.mqtt import Broker
+from controller.field.mqtt.broker import Broker
 from controller.site import load_site
 from controller.views.live import Live
 from controller.views.live_file import look

@@ -1,7 +1,8 @@
 """The BACnet/IP driver: the devices at one address, or behind the router there."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
 
 import numpy as np
@@ -12,17 +13,7 @@ from controller.field.bacnet.listing import listing
 from controller.field.bacnet.objects import NO_SUCH_PROPERTY, Found
 from controller.field.bacnet.peer import Peer, batches
 from controller.field.bacnet.wire import Reference
-from controller.field.driver import (
-    Context,
-    Declined,
-    Fault,
-    Samples,
-    Slot,
-    Spikes,
-    Unreachable,
-    Written,
-    number,
-)
+from controller.field.driver import Declined, Fault, Samples, Slot, Spikes, Unreachable, Written, number
 from controller.field.payloads import Unusable
 from controller.field.polling import PollingDriver, Request
 from controller.field.sources import Source
@@ -41,17 +32,17 @@ class Objects(Request):
 
 
 class BacnetDriver(PollingDriver[Objects]):
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
-        self._link = Link(list(devices.values()), context.writable)
-        self._peers = {name: Peer(self._link, device) for name, device in devices.items()}
-        self._standard = {source.point: source.standard_unit for source in sources}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._link = Link(list(self.devices.values()), self.writable)
+        self._peers = {name: Peer(self._link, device) for name, device in self.devices.items()}
+        self._standard = {source.point: source.standard_unit for source in self.sources}
         self._values = dict.fromkeys(self.source_of, math.nan)
         self._found: dict[int, Found] = {}
         self._doubts: dict[int, str] = {}
         self._slots: dict[int, Slot] = {}
         self._rooms: list[int] = []  # that the requests were planned for
-        self._forgot_at = context.clock()
+        self._forgot_at = self.clock()
 
     def sample(self, samples: Samples, spikes: Spikes) -> None:
         due = samples.now - self._forgot_at > FORGET_EVERY_S
@@ -126,8 +117,10 @@ class BacnetDriver(PollingDriver[Objects]):
             said += [f"overridden at priority {slot.overridden_at}"] * bool(slot.overridden_at)
         return ", ".join(said)
 
-    def listing(self, device: str) -> Iterator[str]:
-        return listing(self._peers[device], device)
+    @classmethod
+    def listing(cls, name: str, device: Device) -> Iterator[str]:
+        with closing(Link([device], writable=False)) as link:
+            yield from listing(Peer(link, device), name)
 
     def hang_up(self) -> None:
         self._link.close()

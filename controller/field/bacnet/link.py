@@ -23,9 +23,7 @@ from controller.schema.points import Device
 
 LONGEST_REPLY_CODE = 5  # 1,476 bytes
 
-_local_ports: defaultdict[int, threading.Lock] = defaultdict(
-    threading.Lock
-)  # links take turns on a fixed one
+_local_ports = defaultdict[int, threading.Lock](threading.Lock)  # links take turns on a fixed one
 
 
 class Aborted(Fault):
@@ -34,10 +32,6 @@ class Aborted(Fault):
 
 class Rejected(Declined):
     """The device does not understand a request."""
-
-
-class ErrorReply(Declined):
-    """The device understands a request, and names an error."""
 
 
 class Link:
@@ -55,9 +49,11 @@ class Link:
             return [found[reference] for reference in references]
         except (Garbled, KeyError):
             raise Aborted(f"what came from {self._endpoint} is not the reply that was asked for") from None
-        except ErrorReply as error:
+        except Declined as error:
             if len(references) > 1:
                 raise
+            if isinstance(error, Rejected):
+                raise Fault(f"device {device.id} rejects the request ({error})") from None
             return [str(error)]
 
     def write(self, device: Device, name: str, raw: float | None) -> None:
@@ -95,7 +91,7 @@ class Link:
         if reply.apduType == wire.REJECT:
             raise Rejected(str(reply.apduAbortRejectReason))
         if reply.apduType == wire.ERROR:
-            raise ErrorReply(wire.error_name([wire.value_of(tag) for tag in wire.decoded(reply.pduData)]))
+            raise Declined(wire.error_name([wire.value_of(tag) for tag in wire.decoded(reply.pduData)]))
         if reply.apduType != wanted or reply.apduService != service or getattr(reply, "apduSeg", False):
             raise Garbled
         return bytes(reply.pduData)

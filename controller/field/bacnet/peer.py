@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from controller.field.bacnet.link import Aborted, Link, Rejected
+from controller.field.bacnet.link import Aborted, Link
 from controller.field.bacnet.wire import LONGEST_APDU, Reference, Result
 from controller.field.driver import Declined, Fault, Unreachable
 from controller.schema.points import Device
@@ -42,43 +42,32 @@ class Peer:
         found: dict[Reference, Result] = {}
         while left := [reference for reference in dict.fromkeys(references) if reference not in found]:
             for batch in batches(left, lambda reference: [reference], self.room):
+                unproven = len(batch) > 1 and reply_bytes(batch) > self._proven
                 try:
                     found.update(zip(batch, self._link.read(self.device, tuple(batch)), strict=True))
                 except (Aborted, Declined) as refusal:
                     if len(batch) == 1:
-                        raise Fault(_in_words(refusal, self.device)) from None
+                        raise
                     found[batch[0]] = self._one(batch[0])  # if this fails too, size is not the trouble
                     self.room = 0 if str(refusal) == "unrecognized-service" else reply_bytes(batch) // 2
                     break
                 except Fault as fault:
-                    if not isinstance(fault, Unreachable):
-                        self._went_unanswered(batch)
+                    if unproven and not isinstance(fault, Unreachable):
+                        self._went_unanswered(reply_bytes(batch))
                     raise
-                if len(batch) > 1 and reply_bytes(batch) > self._proven:
+                if unproven:
                     self._proven, self._unanswered = reply_bytes(batch), 0
         return found
 
-    def _went_unanswered(self, batch: Sequence[Reference]) -> None:
+    def _went_unanswered(self, size: int) -> None:
         """Some devices ignore a multiple read, and some routers drop a long reply, without a word."""
-        if len(batch) > 1 and reply_bytes(batch) > self._proven:
-            self._unanswered += 1
-            if self._unanswered > 1:
-                self.room = self._most = reply_bytes(batch) // 2
-                self._unanswered = 0
+        self._unanswered += 1
+        if self._unanswered > 1:
+            self.room = self._most = size // 2
+            self._unanswered = 0
 
     def _one(self, reference: Reference) -> Result:
-        try:
-            return self._link.read(self.device, (reference,))[0]
-        except Rejected as refusal:
-            raise Fault(_in_words(refusal, self.device)) from None
-
-
-def _in_words(refusal: Fault, device: Device) -> str:
-    return (
-        f"device {device.id} rejects the request ({refusal})"
-        if isinstance(refusal, Rejected)
-        else str(refusal)
-    )
+        return self._link.read(self.device, (reference,))[0]
 
 
 def reply_bytes(references: Sequence[Reference]) -> int:

@@ -1,9 +1,9 @@
 """BACnet/IP frames, on the codecs of bacpypes3. The driver and the simulator both use them."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from bacpypes3.apdu import APDU
@@ -90,6 +90,23 @@ def context(number: int, whole: int) -> Any:
     return ContextTag(number, whole.to_bytes(max(1, (whole.bit_length() + 7) // 8)))
 
 
+def enclose(number: int, tags: Iterable[Any]) -> list[Any]:
+    return [OpeningTag(number), *tags, ClosingTag(number)]
+
+
+def by_object(references: Sequence[Reference], tags: Callable[[Reference], list[Any]]) -> bytes:
+    """The data of a multiple read, or of its reply: each object once, with the tags of its properties."""
+    data = []
+    for name, own in groupby(references, lambda reference: reference.object):
+        data += [object_tag(name), *enclose(1, chain.from_iterable(map(tags, own)))]
+    return encoded(data)
+
+
+def place_tags(reference: Reference) -> list[Any]:
+    """What a single read or a write begins with."""
+    return [object_tag(reference.object), *property_tags(reference, 1)]
+
+
 def object_tag(name: str) -> Any:
     kind, _, instance = name.partition(",")
     return ContextTag(0, (ObjectType(kind) << INSTANCE_BITS | int(instance)).to_bytes(4))
@@ -112,21 +129,13 @@ def value_tag(name: str, raw: float | None) -> Any:
 def read_request(references: tuple[Reference, ...]) -> tuple[int, bytes]:
     """The service and its data. One property is asked for by the single read, which every device has."""
     if len(references) == 1:
-        return READ, encoded([object_tag(references[0].object), *property_tags(references[0], 1)])
-    tags = []
-    for name, own in groupby(references, lambda reference: reference.object):
-        tags += [
-            object_tag(name),
-            OpeningTag(1),
-            *(t for r in own for t in property_tags(r, 0)),
-            ClosingTag(1),
-        ]
-    return READ_MULTIPLE, encoded(tags)
+        return READ, encoded(place_tags(references[0]))
+    return READ_MULTIPLE, by_object(references, lambda reference: property_tags(reference, 0))
 
 
 def write_request(name: str, raw: float | None, priority: int) -> bytes:
-    place = [object_tag(name), *property_tags(Reference(name, "present-value"), 1)]
-    return encoded([*place, OpeningTag(3), value_tag(name, raw), ClosingTag(3), context(4, priority)])
+    place = place_tags(Reference(name, "present-value"))
+    return encoded([*place, *enclose(3, [value_tag(name, raw)]), context(4, priority)])
 
 
 def results(service: int, data: bytes | bytearray) -> dict[Reference, Result]:

@@ -1,23 +1,20 @@
 """The HTTP driver: each device is one address, whose answer holds its points."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 
-from controller.field.driver import Context, Samples, Spikes
+from controller.field.driver import Samples, Spikes
 from controller.field.http.fetcher import Fetcher
 from controller.field.messages import Listener
-from controller.field.sources import Source
-from controller.schema.points import Device
 
 
 class HttpDriver(Listener):
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
-        self._own = own = {name: [s for s in sources if s.point.device == name] for name in devices}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._own = {name: [s for s in self.sources if s.point.device == name] for name in self.devices}
         self._fetchers = {
-            name: Fetcher(device, context.clock, partial(self.receive, own[name]))
-            for name, device in devices.items()
-            if own[name]
+            name: Fetcher(device, self.clock, partial(self.receive, self._own[name]))
+            for name, device in self.devices.items()
+            if self._own[name]
         }
 
     def trouble(self, device: str) -> str | None:

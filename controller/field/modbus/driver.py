@@ -1,37 +1,35 @@
 """The Modbus driver: the units on one line."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from controller.field.driver import Context, Fault, Unreachable, Written
+from controller.field.driver import Fault, Unreachable, Written
 from controller.field.modbus import sunspec
 from controller.field.modbus.blocks import Area, Block, Plan, area_of
 from controller.field.modbus.clues import in_hex, neighbours, other_readings
 from controller.field.modbus.line import ExceptionReply, Line
 from controller.field.polling import PollingDriver
 from controller.field.sources import Source
-from controller.schema.points import Device, Output, Point
+from controller.schema.points import Output, Point
 from controller.schema.protocols.modbus.codec import Decoder, decode, encode
 
 WALK_EVERY_S = 600.0
 
 
 class ModbusDriver(PollingDriver[Block]):
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
-        self._line = Line(list(devices.values()), context.writable)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._line = Line(list(self.devices.values()), self.writable)
         self._places = {
-            c: (s.point, a) for s in sources for c, a in zip(s.cells, s.point.addresses, strict=True)
+            c: (s.point, a) for s in self.sources for c, a in zip(s.cells, s.point.addresses, strict=True)
         }
-        self._plan = plan = Plan(devices, self._places)
+        self._plan = plan = Plan(self.devices, self._places)
         points = [point for point, _ in self._places.values()]
         self._decoder = Decoder(points, [*plan.word_at.values()], [*plan.exponent_at.values()])
         self._image = np.zeros(plan.size, ">u2")
-        self._walked: dict[
-            str, tuple[float, dict[int, list[range]]]
-        ] = {}  # when, and the SunSpec models found
+        self._walked: dict[str, tuple[float, sunspec.Models]] = {}  # when, and what was found
         self.plan(plan.blocks)
 
     def fetch(self, request: Block) -> None:
@@ -58,8 +56,7 @@ class ModbusDriver(PollingDriver[Block]):
             return Written("refused", f"{output.place} was not written: {fault}")
         doubt = ""
         try:
-            device = self.devices[output.device]
-            self._line.write(device, function, address, words)
+            self._line.write(self.devices[output.device], function, address, words)
         except Unreachable as fault:
             return Written("refused", f"{output.place} was not written: {fault}")
         except Fault as fault:
@@ -97,11 +94,9 @@ class ModbusDriver(PollingDriver[Block]):
         device = self.devices[area.device]
         try:
             address = self._on_wire(area, start, count)
-            if fixed := device.fixed_read(area.table, address, address + count):
-                return self._line.read(device, area.table, fixed.start, len(fixed))[address - fixed.start :][
-                    :count
-                ]
-            return self._line.read(device, area.table, address, count)
+            asked = device.fixed_read(area.table, address, address + count) or range(address, address + count)
+            words = self._line.read(device, area.table, asked.start, len(asked))
+            return words[address - asked.start :][:count]
         except Fault as fault:
             if fault.may_pass:  # it may be restarting, with new firmware
                 self._walked.pop(area.device, None)
@@ -112,7 +107,7 @@ class ModbusDriver(PollingDriver[Block]):
     def _on_wire(self, area: Area, start: int, count: int) -> int:
         if area.model is None:
             return start
-        name, now = area.device, self.context.clock()
+        name, now = area.device, self.clock()
         if name not in self._walked or now > self._walked[name][0] + WALK_EVERY_S:
             self._walked[name] = now, sunspec.walk(partial(self._line.read, self.devices[name], "holding"))
         return sunspec.locate(self._walked[name][1], area.model, area.occurrence, start, count)

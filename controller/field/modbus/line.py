@@ -53,9 +53,8 @@ class ExceptionReply(Declined):
     """The unit answered with an exception."""
 
     def __init__(self, code: int, took_s: float) -> None:
-        why = f"{EXCEPTIONS.get(code, 'it refuses')} (exception {code})"
-        super().__init__(why, code in (5, BUSY, 10, 11), took_s)
-        self.code = code
+        super().__init__(f"{EXCEPTIONS.get(code, 'it refuses')} (exception {code})")
+        self.code, self.took_s, self.may_pass = code, took_s, code in (5, BUSY, 10, 11)
 
 
 class Line:

@@ -7,9 +7,11 @@ from controller.field.driver import Declined
 MARKER, BASES, END = [0x5375, 0x6E53], (40000, 0, 50000), 0xFFFF
 MOST_MODELS = 256
 
+Models = dict[int, list[range]]  # the addresses of each, from its ID register on
 
-def walk(read: Callable[[int, int], Sequence[int]]) -> dict[int, list[range]]:
-    """The addresses of each model, from its ID register on. `read` takes an address and a count."""
+
+def walk(read: Callable[[int, int], Sequence[int]]) -> Models:
+    """`read` takes an address and a count."""
 
     def pair(address: int) -> list[int]:
         try:
@@ -19,7 +21,7 @@ def walk(read: Callable[[int, int], Sequence[int]]) -> dict[int, list[range]]:
                 raise
             return []
 
-    models: dict[int, list[range]] = {}
+    models: Models = {}
     at = next((base + 2 for base in BASES if pair(base) == MARKER), None)
     for _ in range(MOST_MODELS):
         if at is None or not (head := pair(at)) or head[0] in (0, END):  # not every device marks the end
@@ -29,7 +31,7 @@ def walk(read: Callable[[int, int], Sequence[int]]) -> dict[int, list[range]]:
     return models
 
 
-def locate(models: dict[int, list[range]], model: int, occurrence: int, start: int, count: int) -> int:
+def locate(models: Models, model: int, occurrence: int, start: int, count: int) -> int:
     """The address on the wire of a place within a model."""
     if not models:
         raise Declined('it has no SunSpec marker "SunS" at 40000, 0 or 50000')

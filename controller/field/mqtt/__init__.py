@@ -1,5 +1,1 @@
 """MQTT."""
-
-from controller.field.mqtt.broker import Broker
-
-__all__ = ["Broker"]

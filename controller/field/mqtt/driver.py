@@ -1,26 +1,22 @@
 """The MQTT driver: the topics of one login at one broker."""
 
-from collections.abc import Mapping, Sequence
-
-from controller.field.driver import Context, Samples, Spikes
+from controller.field.driver import Samples, Spikes
 from controller.field.messages import Listener
 from controller.field.mqtt.broker import Broker
 from controller.field.sources import Source
-from controller.schema.points import Device
 
 NEWEST = 3
 
 
 class MqttDriver(Listener):
-    def __init__(self, context: Context, devices: Mapping[str, Device], sources: Sequence[Source]) -> None:
-        super().__init__(context, devices, sources)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._topics: dict[str, list[Source]] = {}
-        for source in sources:
+        for source in self.sources:
             self._topics.setdefault(str(source.point.topic), []).append(source)
         self._arrived: dict[str, list[tuple[bytes, bool]]] = {}
-        self.broker = Broker(
-            devices[sources[0].point.device], self._topics, self._keep, after_read=self._take
-        )
+        device = self.devices[self.sources[0].point.device]
+        self.broker = Broker(device, self._topics, self._keep, after_read=self._take)
 
     def trouble(self, device: str) -> str | None:
         return self.broker.trouble if self.broker.answered.is_set() else None
