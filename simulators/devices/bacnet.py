@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
 from typing import Any
 
 from bacpypes3.apdu import AbortPDU, ComplexAckPDU, ErrorPDU, RejectPDU, SimpleAckPDU
@@ -23,8 +24,7 @@ from controller.schema.endpoints import Endpoint
 from controller.schema.points import Device
 from controller.schema.protocols.bacnet import LOWEST_PRIORITY
 from controller.schema.units import unit_named
-from simulators.devices.modbus import Frame
-from simulators.devices.plant_room import PlantRoom
+from simulators.devices.plant_room import Frame, PlantRoom
 
 OBJECT_ERROR, PROPERTY_ERROR = 1, 2  # classes of error
 NO_SUCH_NETWORK = b"\x01\x80\x03\x01"  # a router's Reject-Message-To-Network, less the network's number
@@ -37,18 +37,19 @@ class BacnetServer(asyncio.DatagramProtocol):
         self._at = {
             (d.network, d.mac_bytes) if d.network else None: name for name, d in reversed(devices.items())
         }
-        self._transport: asyncio.DatagramTransport | None = None
 
-    async def open(self) -> None:
-        if not self._transport:
-            at = (self._endpoint.host, self._endpoint.port)
-            self._transport = (await asyncio.get_running_loop().create_datagram_endpoint(lambda: self, at))[0]
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        at = (self._endpoint.host, self._endpoint.port)
+        with closing((await asyncio.get_running_loop().create_datagram_endpoint(lambda: self, at))[0]):
+            yield
 
-    async def close(self) -> None:
-        if transport := self._transport:
-            self._transport = None
-            transport.close()
-            await asyncio.sleep(0)
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def _send(self, data: bytes, to: Any) -> None:
+        if not self._transport.is_closing():
+            self._transport.sendto(data, to)
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
         with suppress(Garbled), self._inside.lock:
@@ -59,10 +60,6 @@ class BacnetServer(asyncio.DatagramProtocol):
                 self._answer(self._at[station], request, station, addr)
             elif station and station[0] not in [at[0] for at in self._at if at]:
                 self._send(wire.UNICAST + b"\0\x0a" + NO_SUCH_NETWORK + station[0].to_bytes(2), addr)
-
-    def _send(self, data: bytes, to: Any) -> None:
-        if self._transport:
-            self._transport.sendto(data, to)
 
     def _answer(self, device: str, request: Any, station: wire.Station | None, to: Any) -> None:
         service, invoke_id, faults = request.apduService, request.apduInvokeID, self._faults

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import amqtt.broker
@@ -27,9 +28,8 @@ class SimulatedBroker:
         self._broker: _Broker | None = None
         self._greetings: set[asyncio.Task[None]] = set()
 
-    async def open(self) -> None:
-        if self._broker:
-            return
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
         broker = _Broker(
             {
                 "listeners": {"default": {"type": "tcp", "bind": self._bind}},
@@ -42,11 +42,9 @@ class SimulatedBroker:
         except amqtt.broker.BrokerError as error:
             raise error.__cause__ or error from None
         self._broker = broker
-
-    async def close(self) -> None:
-        if broker := self._broker:
-            self._broker = None
-            await broker.shutdown()
+        yield
+        self._broker = None
+        await broker.shutdown()
 
     async def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
         if broker := self._broker:

@@ -2,8 +2,9 @@
 
 import difflib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from controller.errors import Refused
 from controller.schema.points import Point
@@ -63,7 +64,7 @@ KINDS = {
 
 
 @dataclass(eq=False)
-class InjectedFault:
+class InjectedFault(AbstractContextManager["InjectedFault"]):
     """It lasts until `clear`, the end of a `with` block, or until it has struck `times` times."""
 
     kind: str
@@ -80,9 +81,6 @@ class InjectedFault:
             self.times -= 1
             if self.times == 0:
                 self.clear()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.clear()

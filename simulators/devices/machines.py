@@ -22,7 +22,7 @@ class Machine:
         self._overrides: dict[int, int] = {}  # levels, by priority
         self._started = False  # a drive that has been through its start sequence
         self._words: list[float] = []  # the last few that its control word has held
-        self._written_s = math.inf
+        self.written_s = math.inf
         self._drive = next((Drive(write, wiring) for write in self._writes if write.control_word), None)
 
     @property
@@ -33,7 +33,7 @@ class Machine:
         """As the PLC does over its own wires, with no sequence to keep and no watchdog to feed."""
         for write in self._writes:
             self._wiring.put(write, write.values[level])
-        self._started, self._written_s = level > 0, math.inf
+        self._started, self.written_s = level > 0, math.inf
         if self._drive:
             self._drive.inhibited = False
         self.obey()
@@ -53,14 +53,11 @@ class Machine:
                 self._wiring.object_of(write).command(raw, priority)
         self._overrides = wanted
 
-    def written(self, at_s: float) -> None:
-        self._written_s = at_s
-
     def watch(self, at_s: float) -> bool:
         """Fall to level 0 if nobody has written for too long, and say whether that happened."""
         reverts, refresh = self._faults.on("reverts", [self.name]), self.actuator.refresh
         patience_s = reverts.value if reverts else MISSED_REFRESHES * (refresh or math.inf)
-        if starved := bool(at_s - self._written_s > patience_s):
+        if starved := bool(at_s - self.written_s > patience_s):
             self.drive_to(0)
         return starved
 

@@ -9,10 +9,10 @@ import logging
 import os
 import time
 import tty
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, cast
+from typing import cast
 
 from pymodbus.exceptions import ModbusIOException
 from pymodbus.framer.base import FramerRTU, FramerSocket
@@ -20,7 +20,7 @@ from pymodbus.pdu import ModbusPdu, PDUexception
 
 from controller.schema.endpoints import Endpoint
 from controller.schema.protocols.modbus.keys import FUNCTIONS
-from simulators.devices.faults import Faults
+from simulators.devices.plant_room import Frame, PlantRoom
 
 TABLE_OF = {function: table for table, functions in FUNCTIONS.items() for function in functions}
 WRITE_FUNCTIONS = (5, 6, 15, 16, 21, 22, 23)
@@ -31,55 +31,24 @@ LINGER_S = 0.02
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it logs each bad byte
 
 
-class Frame(NamedTuple):
-    """A request as it came off the wire. On BACnet: its service, first object and priority."""
-
-    at_s: float
-    device: str
-    function: int
-    table: str
-    address: int
-    size: int  # registers or bits
-    values: tuple[Any, ...]  # of a write. `None` relinquishes
-    points: frozenset[str]  # the points that it touches, and their actuators
-
-
-class Units(Protocol):
-    """What is behind the port."""
-
-    faults: Faults
-
-    def heard(self, device: str, function: int, address: int, size: int, values: Sequence[int]) -> Frame: ...
-
-    def carry_out(self, frame: Frame) -> Sequence[int] | None:
-        """The words read or written, or `None` if there is no such address."""
-
-
 class Server:
-    def __init__(self, endpoint: Endpoint, devices: dict[int, str], units: Units) -> None:
-        self.endpoint, self.devices, self.units = endpoint, devices, units
+    def __init__(self, endpoint: Endpoint, devices: dict[int, str], inside: PlantRoom) -> None:
+        self.endpoint, self.devices, self.inside = endpoint, devices, inside
         self.framer = (FramerSocket if endpoint.scheme == "tcp" else FramerRTU)(True, None)
         self.connections: list[Connection] = []
         self.replied_at = 0.0
-        self._close: Callable[[], None] | None = None
 
-    async def open(self) -> None:
+    @asynccontextmanager
+    async def on_socket(self) -> AsyncIterator[None]:
         at, loop = self.endpoint, asyncio.get_running_loop()
-        if not self._close:
-            if at.scheme == "rtu":
-                self._close = self._open_pty(Path(at.host), loop)
-            else:
-                self._close = (await loop.create_server(lambda: Connection(self), at.host, at.port)).close
+        with closing(await loop.create_server(lambda: Connection(self), at.host, at.port)):
+            yield
+        for connection in self.connections[:]:
+            connection.hang_up()
 
-    async def close(self) -> None:
-        if close := self._close:
-            self._close = None
-            close()
-            for connection in self.connections[:]:
-                connection.hang_up()
-            await asyncio.sleep(0)
-
-    def _open_pty(self, link: Path, loop: asyncio.AbstractEventLoop) -> Callable[[], None]:
+    @asynccontextmanager
+    async def on_pty(self) -> AsyncIterator[None]:
+        link, loop = Path(self.endpoint.host), asyncio.get_running_loop()
         if link.is_symlink() and link.readlink().is_relative_to("/dev/pts"):
             link.unlink()  # left by a simulator that was killed
         master, slave = os.openpty()  # while the slave stays open, clients may come and go
@@ -87,22 +56,19 @@ class Server:
         os.set_blocking(master, False)
         line = Connection(self)
         line.send = lambda frame: _write(master, frame)
-
-        def close() -> None:
-            line.send = lambda frame: None
-            link.unlink(missing_ok=True)
-            loop.remove_reader(master)
-            os.close(master)
-            os.close(slave)
-
         link.symlink_to(os.ttyname(slave))
         loop.add_reader(master, lambda: line.data_received(os.read(master, 1024)))
-        return close
+        yield
+        line.send = lambda frame: None
+        link.unlink(missing_ok=True)
+        loop.remove_reader(master)
+        os.close(master)
+        os.close(slave)
 
 
 class Connection(asyncio.Protocol):
     def __init__(self, server: Server) -> None:
-        self._server, self._faults = server, server.units.faults
+        self._server, self._inside, self._faults = server, server.inside, server.inside.faults
         self._waiting, self._since = b"", time.monotonic()
         self._transport: asyncio.Transport | None = None
         self.send: Callable[[bytes], None] = self._send
@@ -149,8 +115,11 @@ class Connection(asyncio.Protocol):
         values: Sequence[int] = ()
         if function in (5, 6, 15, 16):
             values = [*map(int, request.bits if TABLE_OF[function] == "coil" else request.registers)]
-        place = (request.address, request.count) if function in TABLE_OF else (0, 0)
-        frame = server.units.heard(device, function, *place, values)
+        table = TABLE_OF.get(function, "")
+        place = (table, request.address, request.count) if table else ("", 0, 0)
+        points = self._inside.wiring.names_in(device, *place) if device and table else frozenset()
+        frame = Frame(self._inside.clock(), device, function, *place, tuple(values), points)
+        self._inside.record(frame, function in WRITE_FUNCTIONS)
         if not device:
             if server.endpoint.scheme == "tcp":
                 self.send(server.framer.buildFrame(_declined(request, NO_SUCH_UNIT)))
@@ -162,7 +131,7 @@ class Connection(asyncio.Protocol):
     def _reply(self, request: ModbusPdu, frame: Frame) -> ModbusPdu:
         if frame.function not in TABLE_OF:
             return request if request.isError() else _declined(request, ILLEGAL_FUNCTION)
-        if (words := self._server.units.carry_out(frame)) is None:
+        if (words := self._inside.carry_out(frame)) is None:
             return _declined(request, ILLEGAL_ADDRESS)
         request.is_request, request.registers, request.bits = False, words, cast(list[bool], words)
         return request

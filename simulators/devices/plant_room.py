@@ -10,13 +10,25 @@ from controller.schema.points import Interlock
 from controller.site import Site
 from simulators.devices.faults import Faults
 from simulators.devices.machines import Machine
-from simulators.devices.modbus import TABLE_OF, WRITE_FUNCTIONS, Frame
 from simulators.devices.plc import Plc
 from simulators.devices.room import Room
 from simulators.devices.wiring import Wiring
 
 MOST_KEPT = 100_000  # of each record, so that a simulator can run for ever
 VOLTS = 600.0
+
+
+class Frame(NamedTuple):
+    """A request as it came off the wire. On BACnet: its service, first object and priority."""
+
+    at_s: float
+    device: str
+    function: int
+    table: str
+    address: int
+    size: int  # registers or bits
+    values: tuple[Any, ...]  # of a write. `None` relinquishes
+    points: frozenset[str]  # the points that it touches, and their actuators
 
 
 class Change(NamedTuple):
@@ -89,13 +101,6 @@ class PlantRoom:
             machine.obey()
         self._show()
 
-    def heard(self, device: str, function: int, address: int, size: int, values: Sequence[int]) -> Frame:
-        table = TABLE_OF.get(function, "")
-        points = self.wiring.names_in(device, table, address, size) if device and table else frozenset()
-        frame = Frame(self.clock(), device, function, table, address, size, tuple(values), points)
-        self.record(frame, function in WRITE_FUNCTIONS)
-        return frame
-
     def record(self, frame: Frame, is_write: bool) -> None:
         with self.lock:
             self.frames.append(frame)
@@ -103,9 +108,10 @@ class PlantRoom:
                 self.writes.append(frame)
 
     def carry_out(self, frame: Frame) -> Sequence[int] | None:
+        """The words read or written, or `None` if there is no such address."""
         with self.lock:
             table = self.wiring.tables[frame.device][frame.table]
-            fixed = self.wiring.fixed_reads[frame.device](frame.table, frame.address, frame.address + 1)
+            fixed = self._site.devices[frame.device].fixed_read(frame.table, frame.address, frame.address + 1)
             if fixed and not frame.values and fixed != range(frame.address, frame.address + frame.size):
                 return None
             try:
@@ -127,7 +133,7 @@ class PlantRoom:
         before = (self.plc.in_charge, dict(self.levels))
         self.plc.written(self.clock(), actuator=bool(written))
         for machine in written:
-            machine.written(self.clock())
+            machine.written_s = self.clock()
         if written:
             for machine in self.machines.values() if self.faults else written:
                 machine.obey()

@@ -1,7 +1,6 @@
 """The simulated room behind the devices: a plant, its weather, and its score so far."""
 
 import itertools
-from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -20,7 +19,6 @@ class Room:
     def __init__(self, site: Site, weather: Iterator[Weather], params: Parameters | None, seed: int) -> None:
         self.plant = plant = plant_for(site)
         self._weather, self._params, self._rng = weather, params or plant.params, np.random.default_rng(seed)
-        self._coming: deque[Weather] = deque()  # minutes that have been looked at ahead
         self._kpi = KpiCalculator(plant)
         self.tally = self._kpi.first_tally()
         self.now = next(weather)
@@ -43,14 +41,14 @@ class Room:
             np, self._params, state, self.tally, banks, self.now, self._noise
         )
         self._meter_kw = self.state.kw + self._unevenness_kw(levels)
-        self.now = self._coming.popleft() if self._coming else next(self._weather, self.now)
+        self.now = next(self._weather, self.now)
         self._noise = self._rng.standard_normal(NOISES)
         self._sense()
 
     def ahead(self, minutes: int) -> list[Weather]:
         """From the present minute on, for as long as the weather lasts."""
-        self._coming += itertools.islice(self._weather, max(0, minutes - 1 - len(self._coming)))
-        return [self.now, *self._coming][:minutes]
+        self._weather, coming = itertools.tee(self._weather)
+        return [self.now, *itertools.islice(coming, minutes - 1)]
 
     def meter(self, levels: Mapping[str, int]) -> None:
         """Read the power now. Otherwise the meter shows the last minute's mean."""

@@ -5,9 +5,10 @@ import math
 import threading
 import time
 from collections.abc import Coroutine
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 from controller.core.snapshot import Readings
 from controller.errors import Refused
@@ -20,11 +21,11 @@ from simulators.devices.bench import off_bench
 from simulators.devices.broker import SimulatedBroker
 from simulators.devices.faults import InjectedFault, checked
 from simulators.devices.forecasts import forecast_parts
-from simulators.devices.modbus import Frame, Server
+from simulators.devices.modbus import Server
 from simulators.devices.objects import BacnetObject
-from simulators.devices.plant_room import Change, PlantRoom
+from simulators.devices.plant_room import Change, Frame, PlantRoom
 from simulators.devices.room import Room, endless_weather
-from simulators.devices.web import Answer, WebServer
+from simulators.devices.web import Answer, web_server
 from simulators.kpi import Kpis
 from simulators.plants import STEP_S, Parameters
 from simulators.weather import Weather, with_holidays
@@ -33,12 +34,6 @@ WAKE_S, MOST_MINUTES_A_WAKE = 0.05, 100
 LONGEST_SILENCE_S, MESSAGES_IN_MAX_AGE = 300.0, 5
 FORECAST_EVERY_S = 900.0
 BROKER_TURNS = 12  # of the event loop, for amqtt to get a message onto its sockets
-
-
-class Port(Protocol):
-    async def open(self) -> None: ...
-
-    async def close(self) -> None: ...
 
 
 class Simulator:
@@ -87,8 +82,8 @@ class Simulator:
             if forecast.topic:
                 self._period_s.setdefault((forecast.device, forecast.topic), FORECAST_EVERY_S)
         self._due_s = dict.fromkeys(self._period_s, 0.0)
-        endpoints = dict.fromkeys(device.endpoint for device in site.devices.values())
-        self._ports = {endpoint: self._port(endpoint) for endpoint in endpoints}
+        self._served: dict[Endpoint, AsyncExitStack] = {}
+        self._brokers: dict[Endpoint, SimulatedBroker] = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="simulator", daemon=True)
 
@@ -191,9 +186,8 @@ class Simulator:
 
     def publish(self, topic: str, payload: bytes | str, retain: bool = False) -> None:
         data = payload.encode() if isinstance(payload, str) else payload
-        for port in self._ports.values():
-            if isinstance(port, SimulatedBroker):
-                self._call(port.publish(topic, data, retain))
+        for broker in [*self._brokers.values()]:
+            self._call(broker.publish(topic, data, retain))
 
     def inject(
         self, kind: str, target: str = "", value: Any = None, *, times: int | None = None
@@ -225,33 +219,40 @@ class Simulator:
     def _call(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _port(self, at: Endpoint) -> Port:
+    def _serving(self, at: Endpoint) -> AbstractAsyncContextManager[None]:
         here = {name: device for name, device in self.site.devices.items() if device.endpoint == at}
         if at.protocol.title == "Modbus":
-            return Server(at, {device.id: name for name, device in reversed(here.items())}, self._inside)
+            server = Server(at, {device.id: name for name, device in reversed(here.items())}, self._inside)
+            return server.on_pty() if at.scheme == "rtu" else server.on_socket()
         if at.protocol.title == "BACnet":
             from simulators.devices.bacnet import BacnetServer  # only such a site loads bacpypes3
 
-            return BacnetServer(at, here, self._inside)
+            return BacnetServer(at, here, self._inside).serving()
         if at.protocol.has_paths:
-            return WebServer(at.host, at.port, partial(self._answer, here))
+            return web_server(at.host, at.port, partial(self._answer, here))
 
         def current(topic: str) -> bytes | None:
             return next((self._message([name], topic) for name in here if (name, topic) in self._due_s), None)
 
-        return SimulatedBroker(at.host, at.port, current)
+        return self._brokers.setdefault(at, SimulatedBroker(at.host, at.port, current)).serving()
 
     async def _match_ports(self) -> None:
         down = {self.site.devices[fault.target].endpoint for fault in self.faults if fault.kind == "down"}
-        for endpoint, port in self._ports.items():
-            try:
-                await (port.close() if endpoint in down else port.open())
-            except OSError as error:
-                raise Busy(f"{endpoint} cannot be served: {error.strerror}") from None
+        for at in dict.fromkeys(device.endpoint for device in self.site.devices.values()):
+            if at in down and at in self._served:
+                await self._served.pop(at).aclose()
+            elif at not in down and at not in self._served:
+                try:
+                    await (held := AsyncExitStack()).enter_async_context(self._serving(at))
+                except OSError as error:
+                    raise Busy(f"{at} cannot be served: {error.strerror}") from None
+                self._served[at] = held
+        await asyncio.sleep(0)  # a socket closes at the loop's next turn
 
     async def _shut(self) -> None:
-        for port in self._ports.values():
-            await port.close()
+        for held in self._served.values():
+            await held.aclose()
+        await asyncio.sleep(0)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()
@@ -302,7 +303,7 @@ class Simulator:
 
     async def _publish(self, messages: list[tuple[str, str, bytes]]) -> None:
         for device, topic, payload in messages:
-            if isinstance(broker := self._ports[self.site.devices[device].endpoint], SimulatedBroker):
+            if broker := self._brokers.get(self.site.devices[device].endpoint):
                 await broker.publish(topic, payload)
         for _ in range(BROKER_TURNS * len(messages)):
             await asyncio.sleep(0)

@@ -42,7 +42,6 @@ class Wiring:
             name = "alarm" if key == "alarms.output" else key.split(".", 1)[1]
             self.declared.setdefault(name, []).append(point)
         self._lay_out_models()
-        self.fixed_reads = {name: device.fixed_read for name, device in site.devices.items()}
         for name, device in site.devices.items():
             for read in device.fixed_reads:
                 self.tables[name][read.table] |= dict.fromkeys(
