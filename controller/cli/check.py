@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from controller.cli import SiteFiles
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 
 if TYPE_CHECKING:
     from controller.core.rulebook import Rulebook
@@ -28,6 +28,8 @@ def check(
 ) -> None:
     """Check site files and their policies, and say what was understood. No device is opened."""
     from controller.site.fleet import all_loaded, load_fleet
+    from controller.site.provenance import provenance
+    from controller.site.summary import summary
 
     if expand and sequence:
         raise Refused("give either --expand or --sequence")
@@ -48,7 +50,11 @@ def check(
 
         print(as_text(f"Sequence of operation: {loaded.site.site.name}", sequence_of_operation(loaded.site)))
     else:
-        _check_one(loaded, book)
+        for heading, lines in (
+            summary(book) | provenance(loaded) | {"Advice": _advice(loaded, book)}
+        ).items():
+            _print(heading, lines)
+        print(f"{loaded.path} is valid. Next, `airwarden probe` reads every point once.")
 
 
 def _usable(loaded: "LoadedSite") -> "Rulebook":
@@ -60,42 +66,31 @@ def _usable(loaded: "LoadedSite") -> "Rulebook":
     if controller.policy_refusal:
         raise Refused(f"{loaded.path}: site.policy: {controller.policy_refusal}")
     for name, device in loaded.site.devices.items():
-        try:
-            if device.endpoint.scheme.endswith("s"):
+        if device.endpoint.scheme.endswith("s"):
+            with refusing(f"{loaded.path}: devices.{name}", Refused):
                 tls_context(device)
-        except Refused as refusal:
-            raise Refused(f"{loaded.path}: devices.{name}: {refusal}") from None
     return controller.book
 
 
-def _check_one(loaded: "LoadedSite", book: "Rulebook") -> None:
+def _advice(loaded: "LoadedSite", book: "Rulebook") -> list[str]:
     from controller.site.advice import advice
-    from controller.site.provenance import provenance, unconfirmed
-    from controller.site.summary import summary
+    from controller.site.provenance import unconfirmed
 
-    hints = [*unconfirmed(loaded), *advice(book, loaded.expansion.document)]
-    for heading, lines in (summary(book) | provenance(loaded) | {"Advice": hints}).items():
-        _print(heading, lines)
-    print(f"{loaded.path} is valid. Next, `airwarden probe` reads every point once.")
+    return [*unconfirmed(loaded), *advice(book, loaded.expansion.document)]
 
 
 def _check_fleet(members: "list[Member]") -> None:
     """A line for each site. Advice that several share is given once."""
-    from controller.site.advice import advice, fleet_advice
-    from controller.site.fleet import Member, all_loaded
-    from controller.site.provenance import unconfirmed
+    from controller.site.advice import fleet_advice
+    from controller.site.fleet import all_loaded
 
-    checked, hints = [], dict[str, list[str]]()
-    for member in members:
-        if loaded := member.loaded:
-            try:
-                book = _usable(loaded)
-            except Refused as refusal:
-                member = Member(member.path, refusal=str(refusal))
-            else:
-                for hint in (*unconfirmed(loaded), *advice(book, loaded.expansion.document)):
-                    hints.setdefault(hint, []).append(member.name)
-        checked.append(member)
+    hints: dict[str, list[str]] = {}
+
+    def advise(loaded: "LoadedSite") -> None:
+        for hint in _advice(loaded, _usable(loaded)):
+            hints.setdefault(hint, []).append(loaded.site.site.name)
+
+    checked = [member.checked(advise) for member in members]
     sites = [member.site for member in checked if member.site]
     _print("Sites", [f"{member.path}: {_in_brief(member)}" for member in checked])
     shared = [

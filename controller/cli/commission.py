@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from controller.cli import SiteFile
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 
 ALARM_TEST_TICKS = 6
 
@@ -39,10 +39,8 @@ def commission(
 
     loaded = load_own_site(site)
     tick_s = loaded.site.tick
-    try:
+    with refusing("--watchdog", ValueError):
         watchdog_s = seconds(watchdog) if watchdog else max(12 * tick_s, 10.0)
-    except ValueError as error:
-        raise Refused(f"--watchdog: {error}") from None
     if alarm and look(loaded)[1] == "running":
         lasts_s = max(ALARM_TEST_TICKS * tick_s, 5.0)
         Orders(loaded).give("alarm-test", lasts_s=lasts_s)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from controller.cli import SiteFile
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 
 LONGEST_S = 7 * 86400
 
@@ -26,10 +26,8 @@ def hold(
     from controller.views.live_file import look
 
     loaded = load_own_site(site)
-    try:
+    with refusing("--for", ValueError):
         lasts_s = seconds(span)
-    except ValueError as error:
-        raise Refused(f"--for: {error}") from None
     if not 0 < lasts_s <= LONGEST_S:
         raise Refused(
             "--for: a hold lasts for at most 7d; to stop writes to a unit for longer, use `airwarden lockout`"

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from controller.cli import SiteFile
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 
 
 def probe(
@@ -39,27 +39,23 @@ def probe(
     from controller.field.forecasts import ForecastFeeds
     from controller.field.survey import survey
     from controller.schema.quantities import QUANTITIES
-    from controller.schema.values import nearest, seconds
+    from controller.schema.values import no_such, seconds
     from controller.site import load_site
 
     site, console = load_site(site_file), Console(markup=False, highlight=False, emoji=False)
     if device is not None:
         if device not in site.devices:
-            raise Refused(f"{site_file}: no device is named {device!r}; {nearest(device, site.devices)}")
-        try:
+            raise Refused(f"{site_file}: {no_such('device', device, site.devices)}")
+        with refusing(f"{site_file}: devices.{device}", Fault):
             for line in driver_for(site.devices[device]).listing(device, site.devices[device]):
                 print(line)
-        except Fault as fault:
-            raise Refused(f"{site_file}: devices.{device}: {fault}") from None
         return
-    try:
+    with refusing("--wait", ValueError):
         wait_s = seconds(wait)
-    except ValueError as error:
-        raise Refused(f"--wait: {error}") from None
     with Field(site) as field:
         names = [source.name for source in field.sources]
         for name in {*(points or ())}.difference(names):
-            raise Refused(f"{site_file}: no point is named {name!r}; {nearest(name, names)}")
+            raise Refused(f"{site_file}: {no_such('point', name, names)}")
         with console.status("Waiting for MQTT messages"):
             field.wait_for_messages(wait_s)
         findings = list(survey(field, points or ()))

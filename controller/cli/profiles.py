@@ -10,14 +10,14 @@ def profiles(
 ) -> None:
     """List the device profiles. A device takes one with `profile = "NAME"`."""
     from controller.errors import Refused
-    from controller.schema.values import nearest
+    from controller.schema.values import no_such
     from controller.site.document import Origin
     from controller.site.files import PROFILES, Files
     from controller.site.profile import read_profile
 
     if name is not None:
         if name not in PROFILES:
-            raise Refused(f"no profile is named {name!r}; {nearest(name, PROFILES)}")
+            raise Refused(no_such("profile", name, PROFILES))
         print(PROFILES[name].read_text("utf-8"), end="")
         return
     width = max(map(len, PROFILES))

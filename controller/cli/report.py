@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from controller.cli import SiteFiles
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 
 if TYPE_CHECKING:
     from controller.site import Site
@@ -77,12 +77,10 @@ def report(
         add_estimates(records, scheduler, starting=lambda: print(FITTING, file=sys.stderr))
     for record in records:
         verdict, path = judge(record), out / state_file(record.site, "html").name if several else out
-        try:
+        with refusing(f"--out {out}"):
             if several:
                 out.mkdir(parents=True, exist_ok=True)
             replace(path, report_page(record, verdict, sequence_of_operation(record.site)))
-        except OSError as error:
-            raise Refused(f"--out {out}: {error.strerror}") from None
         print(f"{record.site.site.name}: " * several + report_text(record, verdict))
         print(f"The report is {path}." + "\n" * several)
         ready &= verdict.answer == "ready"

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,18 +22,19 @@ def status(
     The exit code is 0 if all is well, 1 with a warning, 2 for a bad site file, 3 if a daemon is not running,
     and 4 with a critical alarm.
     """
-    alone = len(sites) == 1 and not sites[0].is_dir()
-    raise typer.Exit(_show_site(sites[0], as_json) if alone else _show_fleet(sites, as_json))
-
-
-def _show_site(path: Path, as_json: bool) -> int:
     from controller.state.accepted import watched_sites
     from controller.state.orders import Orders
     from controller.views.live_file import look
-    from controller.views.overview import Health, health
-    from controller.views.status import site_status
+    from controller.views.overview import Health, SiteSource, health, overview
+    from controller.views.status import fleet_status, site_status
 
-    ((_, site, refusal),) = watched_sites([path])
+    if len(sites) > 1 or sites[0].is_dir():
+        rows = overview(SiteSource(*each) for each in watched_sites(sites))
+        states = (_state(r.name, r.live) | {"file": str(r.path), "refused": r.refusal or None} for r in rows)
+        print(_json([*states]) if as_json else fleet_status(rows))
+        raise typer.Exit(int(max(row.health for row in rows)))
+
+    ((_, site, refusal),) = watched_sites(sites)
     if not site:
         raise Refused(refusal)
     if refusal:
@@ -46,30 +46,15 @@ def _show_site(path: Path, as_json: bool) -> int:
             unit: order.model_dump(mode="json", include={"at", "by", "reason"})
             for unit, order in lockouts.items()
         }
-        _print_json(_state(site.site.name, live) | {"lockouts": standing})
+        print(_json(_state(site.site.name, live) | {"lockouts": standing}))
     else:
         print(site_status(site, live, lockouts))
-    return int(max(health(live), Health.REFUSED if refusal else Health.WELL))
-
-
-def _show_fleet(paths: list[Path], as_json: bool) -> int:
-    from controller.state.accepted import watched_sites
-    from controller.views.overview import SiteSource, overview
-    from controller.views.status import fleet_status
-
-    rows = overview(SiteSource(*each) for each in watched_sites(paths))
-    if as_json:
-        _print_json(
-            [_state(r.name, r.live) | {"file": str(r.path), "refused": r.refusal or None} for r in rows]
-        )
-    else:
-        print(fleet_status(rows))
-    return int(max(row.health for row in rows))
+    raise typer.Exit(int(max(health(live), Health.REFUSED if refusal else Health.WELL)))
 
 
 def _state(name: str, live: "Live | None") -> dict[str, Any]:
     return live.model_dump(mode="json") if live else {"version": 1, "site": name, "daemon": "stopped"}
 
 
-def _print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

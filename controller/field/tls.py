@@ -3,7 +3,7 @@
 import ssl
 from typing import Any
 
-from controller.errors import Refused
+from controller.errors import refusing
 from controller.schema.points import Device
 
 WRONG_NAME = "give the name that is in its certificate as `server_name`"
@@ -26,16 +26,14 @@ class _Context(ssl.SSLContext):
 def tls_context(device: Device) -> ssl.SSLContext:
     context = _Context(ssl.PROTOCOL_TLS_CLIENT)
     context.server_name = device.server_name
-    try:
+    files = ", ".join(str(file) for file in (device.ca_file, device.cert_file, device.key_file) if file)
+    with refusing(f"{files}: not usable for TLS"):
         if device.ca_file:
             context.load_verify_locations(device.ca_file)
         else:
             context.load_default_certs()
         if device.cert_file:
             context.load_cert_chain(device.cert_file, device.key_file, password="")
-    except OSError as error:
-        files = ", ".join(str(file) for file in (device.ca_file, device.cert_file, device.key_file) if file)
-        raise Refused(f"{files}: not usable for TLS: {error.strerror}") from None
     return context
 
 

@@ -116,15 +116,10 @@ def as_toml(document: Document) -> str:
     return tomlkit.dumps({key: laid_out(document[key], False) for key in first})
 
 
-def copied(document: Document) -> Document:
-    content = {key: _copied(each) for key, each in document.items()}
-    return Document(content, document.origin, document.later)
-
-
-def _copied(value: Any) -> Any:
+def copied(value: Any) -> Any:
     if isinstance(value, Document):
-        return copied(value)
-    return [_copied(each) for each in value] if isinstance(value, list) else value
+        return Document({key: copied(each) for key, each in value.items()}, value.origin, value.later)
+    return [copied(each) for each in value] if isinstance(value, list) else value
 
 
 def overlay(under: Any, over: Any) -> Any:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 from controller.schema.values import nearest
 from controller.site.document import Document, Origin, copied, parse, read_text
 
@@ -43,18 +43,17 @@ class Files:
                 raise Refused(f"{origin}: no profile is named {name!r}; {close if '?' in close else hint}")
             path = PROFILES[name]
         if path not in self._parsed:
-            try:
+            with refusing(f"{origin}: {path} cannot be read"):
                 path.stat()
-            except OSError as error:
-                raise Refused(f"{origin}: {path} cannot be read: {error.strerror}") from None
             self.named.add(os.path.realpath(path))
             self._parsed[path] = parse(path, read_text(path))
         return self._parsed[path]
 
 
-def _anchored(document: Document, home: Path) -> Document:
+def _anchored(original: Document, home: Path) -> Document:
     """A copy in which each path is still from the file that names it, though the site file is in `home`."""
-    folder, document = document.origin.file.parent, copied(document)
+    folder = original.origin.file.parent
+    document: Document = copied(original)
     document.pop("extends", None)
     if folder == home:
         return document

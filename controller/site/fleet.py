@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 from controller.schema import Site
 from controller.site.checks.points import claims
 from controller.site.document import parse, read_text
@@ -30,6 +30,15 @@ class Member(NamedTuple):
     @property
     def name(self) -> str:
         return self.loaded.site.site.name if self.loaded else self.path.name
+
+    def checked(self, check: Callable[[LoadedSite], object]) -> "Member":
+        """It is refused too if `check` refuses it."""
+        try:
+            if self.loaded:
+                check(self.loaded)
+        except Refused as refusal:
+            return Member(self.path, refusal=str(refusal))
+        return self
 
 
 def load_fleet(paths: Iterable[str | Path]) -> list[Member]:
@@ -66,10 +75,8 @@ def toml_files(paths: Iterable[str | Path]) -> list[Path]:
         if not os.path.isdir(path):
             found.append(path)
             continue
-        try:
+        with refusing(f"{path}: the folder cannot be read"):
             names = sorted(name for name in os.listdir(path) if name.lower().endswith(".toml"))
-        except OSError as error:
-            raise Refused(f"{path}: the folder cannot be read: {error.strerror}") from None
         if not (names := [n for n in names if not n.startswith(".") and not n.endswith(BENCH_SUFFIX)]):
             raise Refused(f"{path}: the folder has no site file, whose name would end in .toml")
         found += [path / name for name in names]
@@ -106,12 +113,8 @@ def _without_clashes(members: list[Member]) -> list[Member]:
                     clashes.setdefault(path, {}).setdefault(own, f"{path}: {own}: {other} also {what}{where}")
             else:
                 owners |= dict.fromkeys(places, (member.path, key))
-    return [
-        Member(member.path, refusal="\n".join(clashes[member.path].values()))
-        if member.path in clashes
-        else member
-        for member in members
-    ]
+    refused = {path: Member(path, refusal="\n".join(lines.values())) for path, lines in clashes.items()}
+    return [refused.get(member.path, member) for member in members]
 
 
 def _claims(site: Site) -> Iterator[tuple[str, str, list[Hashable]]]:

@@ -1,6 +1,5 @@
 """Read a site file. Whatever is wrong with it is refused with the file, the key and the cause."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +14,6 @@ from controller.site.expand import Expansion, expand, follow_vias
 from controller.site.faults import in_words
 from controller.site.files import Files
 from controller.site.overrides import apply_overrides
-
-__all__ = ["EXAMPLES", "LoadedSite", "load_site", "read_site", "read_text"]
 
 EXAMPLES = Path(__file__).parent / "examples"
 MOST_SHOWN = 10
@@ -75,14 +72,9 @@ def read_site(path: str | Path, text: str | None = None, files: Files | None = N
         faults = [(key, cause) for key, cause in faults if cause.startswith(NO_SUCH_KEY)]
         if not faults:
             raise Refused("\n".join(expansion.unanswered))
-    raise _refusal(document, faults, overridden)
-
-
-def _refusal(document: Document, faults: Iterable[tuple[str, str]], overridden: dict[str, str]) -> Refused:
-    path = document.origin.file
     lines = list(dict.fromkeys(_blamed(document, key, cause, overridden) for key, cause in faults))
     more = [f"{path}: and {len(lines) - MOST_SHOWN} more"] * (len(lines) > MOST_SHOWN)
-    return Refused("\n".join(lines[:MOST_SHOWN] + more))
+    raise Refused("\n".join(lines[:MOST_SHOWN] + more))
 
 
 def _blamed(document: Document, key: str, cause: str, overridden: dict[str, str]) -> str:

@@ -11,8 +11,9 @@ from controller.errors import Refused
 from controller.journal import replace, state_file
 from controller.schema.site import Settings
 from controller.site import Site
+from controller.site.document import read_text
 from controller.site.fleet import Member
-from controller.site.load import load_site, read_text
+from controller.site.load import load_site
 from controller.state.equipment import FILE, Inventory, check_own, load_own_fleet, outputs_of
 from controller.state.lock import is_claimed
 
@@ -35,7 +36,7 @@ def load_accepted(path: Path, state_dir: Path) -> Site:
 
 def watched_sites(paths: Iterable[Path]) -> list[tuple[Path, Site | None, str | None]]:
     """Each site file, its site and its refusal. A file that has gone bad must not hide a daemon's alarms."""
-    members = list(load_own_fleet(paths))
+    members = load_own_fleet(paths)
     state_dirs = {member.site.site.state_dir for member in members if member.site}
     return [_watched(member, state_dirs) for member in members]
 

@@ -120,14 +120,8 @@ def load_own_site(path: Path) -> Site:
     return site
 
 
-def load_own_fleet(paths: Iterable[Path]) -> Iterator[Member]:
-    for member in load_fleet(paths):
-        try:
-            if member.site:
-                check_own(member.site, member.path)
-        except Refused as refusal:
-            member = Member(member.path, refusal=str(refusal))
-        yield member
+def load_own_fleet(paths: Iterable[Path]) -> list[Member]:
+    return [member.checked(lambda each: check_own(each.site, each.path)) for member in load_fleet(paths)]
 
 
 def _shares(found: Inventory, outputs: Addresses) -> bool:

@@ -6,7 +6,7 @@ import stat
 import time
 from contextlib import ExitStack, suppress
 
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 from controller.journal.files import create, state_file
 from controller.site import Site
 
@@ -16,11 +16,9 @@ ATTEMPTS = 10
 def open_state_dir(site: Site) -> None:
     """Whoever can write there can give orders, so it is for its owner and root alone."""
     folder = site.site.state_dir
-    try:
+    with refusing(f"{folder}: the state directory cannot be made"):
         folder.mkdir(0o750, parents=True, exist_ok=True)
         open_to_all = folder.stat().st_mode & stat.S_IWOTH
-    except OSError as error:
-        raise Refused(f"{folder}: the state directory cannot be made: {error.strerror}") from None
     if open_to_all and site.site.mode != "shadow":
         raise Refused(f"{folder}: any user could give orders here; run `chmod o-w` on it, or move state_dir")
 
@@ -29,21 +27,18 @@ def claim_state(site: Site) -> ExitStack:
     """Keep the site's timers and journal to this process, until the stack is closed."""
     open_state_dir(site)
     path = state_file(site, "lock")
-    with ExitStack() as held:
+    with ExitStack() as held, refusing(str(path), cure="run as the owner of the state directory"):
         try:
-            try:
-                descriptor = create(path)
-            except FileExistsError:
-                descriptor = os.open(path, os.O_RDONLY)
-            held.callback(os.close, descriptor)
-            for _ in range(ATTEMPTS):  # `is_claimed` holds it for an instant
-                with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    _sweep(site)
-                    return held.pop_all()
-                time.sleep(0.05)
-        except OSError as error:
-            raise Refused(f"{path}: {error.strerror}; run as the owner of the state directory") from None
+            descriptor = create(path)
+        except FileExistsError:
+            descriptor = os.open(path, os.O_RDONLY)
+        held.callback(os.close, descriptor)
+        for _ in range(ATTEMPTS):  # `is_claimed` holds it for an instant
+            with suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _sweep(site)
+                return held.pop_all()
+            time.sleep(0.05)
     raise Refused(f"{site.site.name} is already running: another process holds {path}; stop that one first")
 
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import tomlkit
 
-from controller.errors import Refused
+from controller.errors import Refused, refusing
 from controller.schema.endpoints import Endpoint, endpoint_of
 from controller.schema.protocols.mqtt import LOGIN_KEYS
 from controller.site import Site
@@ -47,7 +47,7 @@ def stand_in(original: Path | LoadedSite, of_fleet: bool = False) -> Path:
     path = (
         source.parent / FLEET_FOLDER / f"{source.stem}.toml" if of_fleet else source.with_suffix(BENCH_SUFFIX)
     )
-    try:
+    with refusing(str(path), cure=f"copy {source.name} to a folder of your own"):
         if path.exists():
             if not path.read_bytes().startswith(HEADING.encode()):
                 raise Refused(f"{path}: the simulated copy goes here, but this file is not one; move it")
@@ -56,8 +56,6 @@ def stand_in(original: Path | LoadedSite, of_fleet: bool = False) -> Path:
         path.parent.mkdir(exist_ok=True)
         changes = {"site.state_dir": "bench-state", "site.policy": loaded.site.site.policy, "metrics": None}
         return bench_copy(HEADING + loaded.text, path, changes)
-    except OSError as error:
-        raise Refused(f"{path}: {error.strerror}; copy {source.name} to a folder of your own") from None
 
 
 def bench_copy(text: str, path: Path, changes: Mapping[str, Any] = {}, modbus: str | None = None) -> Path:
