@@ -16,7 +16,7 @@ POWER_SLACK = 1.7  # either way, between a nameplate and the meter
 
 def shown(site: Site, poll: Poll) -> Iterator[str]:
     for name in site.sensors:
-        ends = sorted({min(good), max(good)}) if (good := _good(poll.readings[name])) else []
+        ends = sorted({min(good), max(good)}) if (good := poll.known(name)) else []
         value = " to ".join(f"{end:g}" for end in ends) + f" {label(name).unit}" if ends else "unknown"
         yield f"  {label(name).title}: {value}" + (
             f" ({poll.problems[name]})" if name in poll.problems else ""
@@ -27,7 +27,7 @@ def shown(site: Site, poll: Poll) -> Iterator[str]:
 
 
 def unknown(site: Site, poll: Poll) -> list[str]:
-    names = [name for name, value in poll.readings.items() if not _good(value)]
+    names = [name for name in poll.readings if not poll.known(name)]
     return names + [name for name in site.actuators if poll.levels[name] is None]
 
 
@@ -47,7 +47,7 @@ def odd_readings(site: Site, poll: Poll) -> Iterator[str]:
         ),
     }
     for name, (band, far) in bands.items():
-        odd = [v for v in _good(poll.readings.get(name)) if band and not band[0] - far <= v <= band[1] + far]
+        odd = [v for v in poll.known(name) if band and not band[0] - far <= v <= band[1] + far]
         if odd:
             yield f"{name} reads {odd[0]:g} {label(name).unit}, far outside its limits: {MISREAD}"
     for name, unit in site.actuators.items():
@@ -104,7 +104,3 @@ def strays(poll: Poll, moved: str) -> str:
     """Other units that do not do what their outputs ask."""
     names = [n for n, seen in poll.levels.items() if n != moved and poll.commanded[n] not in (None, seen)]
     return f"{', '.join(names)} moved instead: check for swapped addresses." if names else ""
-
-
-def _good(reading: object) -> list[float]:
-    return [value for value in (reading if isinstance(reading, list) else [reading]) if value is not None]  # type: ignore[misc]

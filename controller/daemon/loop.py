@@ -11,7 +11,7 @@ from controller.daemon.clock import Clock, SystemClock
 from controller.daemon.forecasts import ForecastInbox
 from controller.daemon.logs import log
 from controller.daemon.scan import Scan, ScanCycle
-from controller.decide.conditions import AlarmCondition
+from controller.decide.conditions import AlarmCondition, graded
 from controller.decide.controller import Controller
 from controller.decide.decision import Decision
 from controller.errors import Refused
@@ -196,7 +196,7 @@ class Daemon(AbstractContextManager["Daemon"]):
                 f"A scan takes {self._scan_s:.1f} s, and `tick` is {self.site.site.tick:g} s. "
                 "Mend the device that is slow, or lengthen `tick`."
             )
-        return {key: AlarmCondition("warning", cause) for key, cause in troubles.items() if cause}
+        return graded("warning", troubles)
 
     def _why_not_our_turn(self, now: datetime) -> str:
         if self.site.site.mode != "trial":

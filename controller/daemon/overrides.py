@@ -16,9 +16,7 @@ class Overrides:
     def __init__(self, site: Site, note: Note) -> None:
         self.files, self._site, self._note = Orders(site), site, note
         self._tops = {name: unit.level_count - 1 for name, unit in site.actuators.items()}
-        for unit in site.actuators.values():
-            if unit.group:
-                self._tops[unit.group] = self._tops.get(unit.group, 0) + unit.level_count - 1
+        self._tops |= {bank: sum(self._tops[unit] for unit in units) for bank, units in site.banks.items()}
         self._read: dict[tuple[str, str], Order] | None = None
         self._orders: dict[tuple[str, str], Order] = {}
         self._until_s: dict[tuple[str, str], float] = {}
@@ -65,15 +63,13 @@ class Overrides:
         for key in self._orders.keys() - orders.keys():
             self._end(key)
         for key, order in orders.items():
+            kind, name = key
             if self._orders.get(key) != order:
                 self._orders[key] = order
-                if key[0] != "lockout":
+                if kind != "lockout":
                     self._until_s[key] = at_s + order.left_s(now)
-                what = f"{key[1]}={order.level}" if key[0] == "hold" else key[1]
-                text = f"{order.by} ordered: {key[0]} {what}".strip() + f" ({order.reason})" * bool(
-                    order.reason
-                )
-                self._note(key[0], text)
+                what = f"{kind} {name}={order.level}" if kind == "hold" else f"{kind} {name}".strip()
+                self._note(kind, f"{order.by} ordered: {what}" + f" ({order.reason})" * bool(order.reason))
         self._sum_up()
 
     def _end(self, key: tuple[str, str]) -> None:
@@ -87,15 +83,15 @@ class Overrides:
         for (kind, name), order in self._orders.items():
             if kind == "hold" and 0 <= order.level <= self._tops.get(name, -1):
                 self.holds[name] = order.level
-            elif kind == "lockout" and name in self._site.actuators:
+            elif kind == "lockout":
                 self.lockouts[name] = order.reason
                 self.conditions[f"lockout:{name}"] = AlarmCondition(
                     "warning", f"{name} is locked out: {order.reason}"
                 )
-            elif kind == "lockout":  # the unit may only have been renamed, with someone's hands still in it
-                cause = f"{name} is locked out, but the site file no longer has it, so nothing is written."
-                self.conditions[f"lockout:{name}"] = AlarmCondition("critical", cause)
             elif kind == "alarm-test":
                 self.conditions["test"] = AlarmCondition("critical", f"{order.by} is testing the alarms.")
-        if any(kind == "lockout" and name not in self._site.actuators for kind, name in self._orders):
+        # The unit may only have been renamed, with someone's hands still in it.
+        for name in self.lockouts.keys() - self._site.actuators.keys():
+            cause = f"{name} is locked out, but the site file no longer has it, so nothing is written."
+            self.conditions[f"lockout:{name}"] = AlarmCondition("critical", cause)
             self.lockouts = dict.fromkeys(self._site.actuators, "a lockout names a unit that has gone")

@@ -127,12 +127,10 @@ class Retainer:
             followed = theirs.model_copy(deep=True)
             followed.follow(site)
             state.inhibits.update(followed.inhibits)
-            state.as_found, state.in_charge = (
-                state.as_found | followed.as_found,
-                state.in_charge or theirs.in_charge,
-            )
+            state.as_found |= followed.as_found
+            state.in_charge |= theirs.in_charge
             if theirs.controller:
-                self.controller.interlocks.restore([*self.controller.latched, *theirs.controller.tripped])
+                self.controller.interlocks.tripped.update(theirs.controller.tripped)
             self.save()
             if not self._file.trouble:  # only now may the other forget them
                 file.save(Retained(site=theirs.site, site_file=theirs.site_file, outputs=theirs.outputs))

@@ -14,7 +14,7 @@ from controller.daemon.sequencer import Sequencer
 from controller.daemon.slots import is_filled
 from controller.daemon.unit import Unit
 from controller.daemon.writer import Writer
-from controller.decide.conditions import AlarmCondition
+from controller.decide.conditions import AlarmCondition, graded
 from controller.decide.controller import Controller
 from controller.decide.decision import Decision
 from controller.field.field import Field
@@ -119,8 +119,7 @@ class ScanCycle:
         return " ".join(causes or rules) or "It is waiting for other units to start or stop first."
 
     def conditions(self, poll: Poll) -> dict[str, AlarmCondition]:
-        found = {key: AlarmCondition("warning", cause) for key, cause in poll.alarms.items()}
-        found |= self.overrides.conditions
+        found = graded("warning", poll.alarms) | self.overrides.conditions
         for part in filter(None, (*self.units.values(), self.retainer, self.writer)):
             found.update(part.conditions(self._clock.monotonic()))
         if poll.remote and not self.writer:

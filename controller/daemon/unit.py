@@ -187,8 +187,7 @@ class Unit:
             yield f"tug-of-war:{name}", AlarmCondition("warning", cause)
 
     def _watch_compressor(self, poll: Poll, at_s: float) -> None:
-        given, setpoint_c = poll.readings.get("room_temperature"), self.actuator.setpoint_c(self.outputs)
-        room_c = [each for each in (given if isinstance(given, list) else [given]) if each is not None]
+        room_c, setpoint_c = poll.known("room_temperature"), self.actuator.setpoint_c(self.outputs)
         past_k = [self.actuator.cools * (each - setpoint_c) for each in room_c if setpoint_c is not None]
         called = past_k and min(past_k) > self.actuator.band[1] + CALLED_K
         idle = called and self.available and poll.running.get(self.name) is False

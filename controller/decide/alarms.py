@@ -7,7 +7,7 @@ import numpy as np
 from controller.core.movement import FREE_AIR, HUMIDITY, USUAL_GAP_K
 from controller.core.remedies import FULL
 from controller.decide import wording
-from controller.decide.conditions import AlarmCondition
+from controller.decide.conditions import AlarmCondition, graded
 from controller.decide.wording import Trace
 from controller.figures import span
 from controller.schema.quantities import SENSORS
@@ -20,23 +20,15 @@ Found = Iterator[tuple[str, AlarmCondition]]
 
 
 def conditions(trace: Trace) -> dict[str, AlarmCondition]:
-    found = {key: AlarmCondition("critical", text) for key, text in trace.interlocks.items()}
-    if smoke := wording.smoke(trace):
-        found["smoke"] = AlarmCondition("critical", smoke)
+    found = graded("critical", {**trace.interlocks, "smoke": wording.smoke(trace)})
     for name, condition in (*_probes_apart(trace), *_against_each_other(trace), *_without_effect(trace)):
         if earlier := found.get(key := f"suspect:{name}"):
             severity = min(earlier.severity, condition.severity)  # "critical" sorts first
             condition = AlarmCondition(severity, f"{earlier.cause} {condition.cause}")
         found[key] = condition
-    found |= {
-        f"blind:{name}": AlarmCondition("critical", text) for name, text in wording.blind(trace).items()
-    }
-    if trace.policy_trouble:
-        found["policy"] = AlarmCondition("warning", trace.policy_trouble)
-    if trace.drift:
-        found["policy:drift"] = AlarmCondition("warning", trace.drift)
-    if suspended := wording.suspended(trace):
-        found["policy:benched"] = AlarmCondition("warning", suspended)
+    found |= graded("critical", {f"blind:{name}": text for name, text in wording.blind(trace).items()})
+    policy = {"policy": trace.policy_trouble, "policy:drift": trace.drift}
+    found |= graded("warning", policy | {"policy:benched": wording.suspended(trace)})
     found |= dict(_frozen_cell(trace)) | dict(_breaches(trace)) | dict(_spread(trace))
     required = trace.selection.shortfalls.get("require")
     if required is not None and required[trace.selection.mode] > 0 and trace.snapshot.usable is not None:
@@ -76,26 +68,21 @@ def _against_each_other(trace: Trace) -> Found:
         return
     by_load = "Going by battery_power, they" if given.battery_power == given.battery_power else "They"
     facts = (
-        f"room_temperature reads {given.room_temperature:.1f} °C and {MODULES} read "
+        f"The sensor room_temperature reads {given.room_temperature:.1f} °C and {MODULES} read "
         f"{given.mean_module:.1f} °C. {by_load} have not fitted each other."
     )
     replaced = trace.memory.checks.replaced
+    name = "room_temperature" if checked.air_suspect else MODULES
     if not checked.air_suspect:
-        name, outcome = MODULES, "The air reading is the more likely, so control goes by it."
+        outcome = "The air reading is the more likely, so control goes by it."
     elif not replaced:
-        name, outcome = "room_temperature", "Control still goes by the air."
+        outcome = "Control still goes by the air."
     elif checked.modules_suspect:
-        name, outcome = "room_temperature", "Either may be wrong, so control goes halfway between them."
+        outcome = "Either may be wrong, so control goes halfway between them."
     else:
-        name, outcome = (
-            "room_temperature",
-            f"Control takes the air to be {USUAL_GAP_K:g} K under the modules.",
-        )
+        outcome = f"Control takes the air to be {USUAL_GAP_K:g} K under the modules."
     advice = "Check the sensors. If they are right, run `airwarden resume` to learn the room again."
-    yield (
-        name,
-        AlarmCondition("critical" if replaced else "warning", f"The sensor {facts} {outcome} {advice}"),
-    )
+    yield name, AlarmCondition("critical" if replaced else "warning", f"{facts} {outcome} {advice}")
 
 
 def _without_effect(trace: Trace) -> Found:

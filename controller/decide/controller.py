@@ -26,8 +26,6 @@ from controller.errors import Refused
 from controller.policies.proposer import Proposer
 from controller.site import Site, load_site
 
-__all__ = ["Controller", "Decision"]
-
 
 class Controller:
     def __init__(self, site: Site, *, rested: bool = True) -> None:
@@ -161,7 +159,7 @@ class Controller:
 
         Suspect readings and smoke are taken to have been checked, and must show themselves anew.
         """
-        self.interlocks.resume()
+        self.interlocks.tripped.clear()
         checks, anew = self._memory.checks, first_checks()
         learnt = {} if checks.disagree else {"balance": checks.balance, "module_rise_k": checks.module_rise_k}
         self._memory = self._memory._replace(checks=anew._replace(**learnt))
@@ -180,7 +178,7 @@ class Controller:
     def restore(self, saved: Saved) -> None:
         """Take up saved timers and latches. Time counts again from the next tick's `elapsed_s`."""
         self._memory = restore_memory(self.book, saved)
-        self.interlocks.restore(saved.tripped)
+        self.interlocks.tripped = {*saved.tripped}
         self._dispatch.restore(saved.units)
 
     def _elapse(self, now: datetime, given_s: float | None) -> float:

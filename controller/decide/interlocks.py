@@ -1,6 +1,6 @@
 """Interlocks: while one is tripped, latched or unreadable, Airwarden does not control the equipment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Literal
 
@@ -44,12 +44,6 @@ class Interlocks:
                 del self.states[name]
         said = {name: SENTENCES[s] if name in self._declared else GONE for name, s in self.states.items()}
         return {f"interlock:{n}": f"The interlock {n} {text}" for n, text in said.items()} | self.inhibits
-
-    def resume(self) -> None:
-        self.tripped.clear()
-
-    def restore(self, tripped: Iterable[str]) -> None:
-        self.tripped = {*tripped}
 
 
 def _is_true(name: str, interlock: Interlock | Threshold, readings: Mapping[str, Any]) -> bool | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
@@ -30,12 +30,7 @@ class Saved(BaseModel):
     trust: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, bool]
     tripped: list[str]
     units: dict[str, SavedUnit]
-    checks: dict[
-        str, list[float | None]
-    ] = {}  # what the checks on readings have learnt, with None for unknown
-
-
-Row = TypeVar("Row")
+    checks: dict[str, list[float | None]] = {}  # what the checks on readings have learnt; None is unknown
 
 
 def save_memory(book: Rulebook, memory: Memory, tripped: list[str], units: dict[str, SavedUnit]) -> Saved:
@@ -55,10 +50,11 @@ def restore_memory(book: Rulebook, saved: Saved) -> Memory:
     """A step that was not saved waits out its `min_off`."""
     fresh = book.first_memory(rested=False)
     unsaved = save_memory(book, fresh, [], {})
-    timers = Timers(*map(np.array, zip(*_merged(unsaved.timers, saved.timers), strict=True)))
-    demand, deadband = map(np.array, zip(*_merged(unsaved.demands, saved.demands), strict=True))
+    steps = [saved.timers.get(name, unknown) for name, unknown in unsaved.timers.items()]
+    limits = [saved.demands.get(name, unknown) for name, unknown in unsaved.demands.items()]
+    demand, deadband = map(np.array, zip(*limits, strict=True))
     return fresh._replace(
-        timers=timers,
+        timers=Timers(*map(np.array, zip(*steps, strict=True))),
         checks=_restored(fresh.checks, saved.checks),
         limits=fresh.limits._replace(demand=demand.clip(0, FULL), deadband=deadband),
         monitor=PolicyMonitor(*(np.array(v)[()] for v in saved.trust)),
@@ -80,10 +76,6 @@ def _restored(first: Any, kept: dict[str, list[float | None]], name: str = "") -
     if len(kept.get(name, ())) != first.size:
         return first
     return np.array(kept[name], float).astype(first.dtype).reshape(first.shape)[()]
-
-
-def _merged(defaults: dict[str, Row], saved: dict[str, Row]) -> list[Row]:
-    return [saved.get(name, default) for name, default in defaults.items()]
 
 
 def _step_names(book: Rulebook) -> list[str]:

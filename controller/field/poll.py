@@ -41,6 +41,11 @@ class Poll:
     slots: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
     overridden: dict[str, int] = field(default_factory=dict)  # the higher priority that commands it
 
+    def known(self, name: str) -> list[float]:
+        """Those of a reading's values that are not unknown."""
+        given = self.readings.get(name)
+        return [value for value in (given if isinstance(given, list) else [given]) if value is not None]
+
     @cached_property
     def ages(self) -> dict[str, float | None]:
         """Seconds since each of `readings` was last good. A list is as old as its newest value."""

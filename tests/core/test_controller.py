@@ -30,7 +30,7 @@ class TestInterlocks:
 
     def test_a_latch_that_is_restored_stands_though_its_contact_is_lost_or_renamed(self):
         room = Room()
-        room.controller.interlocks.restore(["fire", "old_name"])
+        room.controller.interlocks.tripped = {"fire", "old_name"}
         room.tick(fire=None)
         assert room.controller.interlocks.states == {"fire": "tripped", "old_name": "tripped"}
         assert "no longer has that name" in room.last.alarms["interlock:old_name"]
