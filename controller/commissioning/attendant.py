@@ -4,7 +4,7 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 STDIN = 0
 
@@ -48,10 +48,13 @@ class Attendant:
         time.sleep(self._pause_s)
         self._heed()
 
-    def wait_while(self, condition: Callable[[], bool], longest_s: float) -> None:
+    def waiting(self, longest_s: float) -> Iterator[None]:
+        """Yields at once, and again after each pause until the time is up."""
         until_s = time.monotonic() + longest_s
-        while condition() and time.monotonic() < until_s:
+        yield
+        while time.monotonic() < until_s:
             self.pause()
+            yield
 
     def _heed(self) -> None:
         if self._interrupted:

@@ -20,17 +20,15 @@ class Steering:
 
     def take(self) -> str:
         """Take the equipment in the normal way, or say why not."""
-
-        def is_waiting() -> bool:
+        for _ in self._attendant.waiting(self._longest_s):
             poll, _ = self._cycle.scan(targets={})
             for name, unit in self._units.items():
                 if (level := poll.levels[name]) is not None:
                     outputs = poll.outputs[name] if poll.commanded[name] == level else unit.values_at[level]
                     self._found[name] = (level, outputs)
             settling = not all(unit.is_steady(time.monotonic()) for unit in self._units.values())
-            return not self._authority.holds and (settling or not self._authority.why_not)
-
-        self._attendant.wait_while(is_waiting, self._longest_s)
+            if self._authority.holds or (self._authority.why_not and not settling):
+                break
         troubles = self._writer.troubles.values()
         return "" if self._authority.holds else next(iter(troubles), self._authority.why_not)
 

@@ -70,16 +70,12 @@ class Commissioner:
         field, site = self._cycle.field, self._site
         poll = field.poll()
         spoken = {source.name for source in field.sources if source.kwh_per_count or not source.point.polled}
-
-        def is_silent() -> bool:
-            nonlocal poll
+        for _ in self._attendant.waiting(MESSAGES_S):
             poll = field.poll()
             silent = [name for name in inspection.unknown(site, poll) if name in spoken]
-            if silent and not poll.alarms:
-                self._attendant.mention(f"Waiting for a message from {', '.join(silent)}.")
-            return bool(silent) and not poll.alarms
-
-        self._attendant.wait_while(is_silent, MESSAGES_S)
+            if poll.alarms or not silent:
+                break
+            self._attendant.mention(f"Waiting for a message from {', '.join(silent)}.")
         self._attendant.say("\n".join(inspection.shown(site, poll)))
         fault = " ".join(inspection.odd_readings(site, poll))
         if not fault and not self._agrees("Do these agree with the instruments, and with what is running?"):
@@ -125,18 +121,15 @@ class Commissioner:
 
     def _witness(self, step: str, unit: Unit, level: int, before: Poll) -> None:
         """The outputs read back, but only feedback, the meter or the operator can say what moved."""
-        actuator, fault = unit.actuator, ""
+        actuator = unit.actuator
         telling = actuator.feedback and actuator.feedback.values.count(actuator.feedback.values[level]) == 1
-
-        def is_odd() -> bool:
-            nonlocal fault
+        for _ in self._attendant.waiting(max(unit.patience_s, METER_TICKS * self._site.site.tick, 2.0)):
             after = self._steering.scan().poll
             fault = inspection.odd_feedback(self._cycle.field, unit.name, level)
             if not (fault or telling):
                 fault = inspection.odd_power(self._site, before, after)
-            return bool(fault)
-
-        self._attendant.wait_while(is_odd, max(unit.patience_s, METER_TICKS * self._site.site.tick, 2.0))
+            if not fault:
+                break
         does = f"running at level {level}" if level else "stopped"
         if actuator.role == "damper" or actuator.coil == "chilled-water":
             does = f"in the position for {level_name(actuator, level)}"
@@ -158,7 +151,9 @@ class Commissioner:
             self._writer.observe(self._cycle.field.poll(), time.monotonic())
             return authority.holds or self._writer.slots.any_filled
 
-        self._attendant.wait_while(is_ours, watchdog_s)
+        for _ in self._attendant.waiting(watchdog_s):
+            if not is_ours():
+                break
         if self._site.handover.remote or self._priorities:
             taken = not is_ours()
         else:

@@ -48,13 +48,8 @@ def _recall(site: Site, now_s: float) -> dict[str, Slots]:
     recalled: dict[str, Slots] = {}
     with suppress(Refused, ValueError, OverflowError), Reader(journal_path(site)) as reader:
         for name, forecast in site.forecasts.items():
-            known = reader.forecast(name, now_s - forecast.max_age, now_s)
-            if slots := [
-                (_moment(start), _moment(end), value) for start, end, value in zip(*known, strict=True)
-            ]:
+            starts, ends, values = reader.forecast(name, now_s - forecast.max_age, now_s)
+            moments = ([datetime.fromtimestamp(at_s, UTC) for at_s in times] for times in (starts, ends))
+            if slots := list(zip(*moments, values, strict=True)):
                 recalled[name] = slots
     return recalled
-
-
-def _moment(at_s: float) -> datetime:
-    return datetime.fromtimestamp(at_s, UTC)

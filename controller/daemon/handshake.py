@@ -22,7 +22,7 @@ class Handshake:
     def beat(self) -> None:
         if point := self._handover.heartbeat:
             self._beats, self._in_slots = self._beats % (HIGHEST_BEAT - 1) + 1, True
-            value = self._beats % 2 if point.is_binary else self._beats
+            value = self._beats % 2 if point.protocol.is_binary(point) else self._beats
             self._send("heartbeat", point, value, "The heartbeat fails")
 
     def hand_back(self, remote: bool | None) -> None:

@@ -44,5 +44,5 @@ class ScanTimer:
         self._scheduler.add_job(beat, _Elapsed(interval_s), coalesce=True, misfire_grace_time=None)
         self._scheduler.start()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._scheduler.shutdown()

@@ -55,13 +55,10 @@ class Service:
 
         tick_s = daemon.site.site.tick
         notify(ready=1, watchdog_usec=int(max(SHORTEST_WATCHDOG_S, WATCHDOG_TICKS * tick_s) * 1e6))
-        timer = ScanTimer(tick_s, self._ask_for_tick)
-        try:
+        with contextlib.closing(ScanTimer(tick_s, self._ask_for_tick)):
             while (event := self._events.get()) == "tick":
                 self._tick_waits = False
                 self._tick(daemon)
-        finally:
-            timer.stop()
         return event
 
     def _ask_for_tick(self) -> None:

@@ -135,10 +135,8 @@ class Actuator(Table):
         lists += [("feedback.values", self.feedback.values)] if self.feedback else []
         for key, each in [*lists, *((f"needs.{name}", levels) for name, levels in self.needs.items())]:
             if len(each) != count:
-                yield (
-                    key,
-                    f"it has {len(each)} entries; give one for each of the {count} levels in `{source}`",
-                )
+                wanted = f"give one for each of the {count} levels in `{source}`"
+                yield key, f"it has {len(each)} entries; {wanted}"
         if self.feedback and len({*self.feedback.values}) == 1:
             yield "feedback.values", "they are all the same, so they show nothing"
         for name, levels in self.needs.items():

@@ -1,7 +1,7 @@
 """Devices, and the points that are read from them and written to them."""
 
 from collections.abc import Hashable
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, model_validator
@@ -30,7 +30,7 @@ class Point(PointKeys):
     """Where a value lives: Modbus registers (`table`, `address`), a BACnet `object`, an MQTT `topic`, or
     `json` alone at an HTTP address."""
 
-    is_measurement: ClassVar[bool] = True
+    is_measurement = True
 
     max_age: Seconds | None = Field(None, gt=0)
     """How long the last good value stands. Unless given: 11 min on MQTT (5 min for an interlock), over two
@@ -80,21 +80,9 @@ class Point(PointKeys):
 class Output(Point, OutputKeys):
     """A coil, holding register or BACnet object that Airwarden may write. It is read back, too."""
 
-    is_output: ClassVar[bool] = True
-    is_measurement: ClassVar[bool] = False
-    WITHOUT: ClassVar[tuple[str, ...]] = (
-        *SENSOR_KEYS,
-        "topic",
-        "json",
-        "timestamp",
-        "scale_address",
-        "invalid",
-        "max_age",
-    )
-
-    @property
-    def is_binary(self) -> bool:
-        return self.protocol.is_binary(self)
+    is_output = True
+    is_measurement = False
+    WITHOUT = (*SENSOR_KEYS, "topic", "json", "timestamp", "scale_address", "invalid", "max_age")
 
     @property
     def relinquishes(self) -> bool:
@@ -123,8 +111,8 @@ class Write(Output):
 class Feedback(Point):
     """What the equipment is seen to do."""
 
-    is_measurement: ClassVar[bool] = False
-    WITHOUT: ClassVar[tuple[str, ...]] = SENSOR_KEYS
+    is_measurement = False
+    WITHOUT = SENSOR_KEYS
 
     values: tuple[Number, ...] = ()
     """The reading at each level; the nearest counts. A run contact on two speeds is [0, 1, 1]."""
@@ -133,15 +121,8 @@ class Feedback(Point):
 class Contact(Point):
     """A yes-or-no point: anything but 0 is true. MQTT may also say true, ON, Online or the opposite."""
 
-    is_measurement: ClassVar[bool] = False
-    WITHOUT: ClassVar[tuple[str, ...]] = (
-        *SENSOR_KEYS,
-        "scale",
-        "offset",
-        "unit",
-        "scale_address",
-        "sign_bit",
-    )
+    is_measurement = False
+    WITHOUT = (*SENSOR_KEYS, "scale", "offset", "unit", "scale_address", "sign_bit")
 
     when: tuple[Number, ...] = Field((), max_length=64)
     """True only at these values, for a status code or a multi-state object."""

@@ -14,16 +14,7 @@ from controller.schema.limits import Limits
 from controller.schema.log_mapping import LogMapping
 from controller.schema.points import Alarms, Device, Handover, Interlock, Point, Threshold, with_own_names
 from controller.schema.records import JournalSettings, Metrics, Publish, Trial
-from controller.schema.values import (
-    Faults,
-    FilePath,
-    Holiday,
-    Name,
-    Seconds,
-    Table,
-    nearest,
-    one_or_list,
-)
+from controller.schema.values import Faults, FilePath, Holiday, Name, Seconds, Table, nearest, one_or_list
 
 Kind = Literal["battery-room", "station"]
 

@@ -11,12 +11,7 @@ from controller.schema.quantities import SENSORS
 from controller.site.checks.equipment import unventilated
 from controller.site.document import Document
 
-OUTDOORS = {
-    "temperature": "outdoor_temperature",
-    "humidity": "outdoor_humidity",
-    "pm25": "outdoor_pm25",
-    "pm10": "outdoor_pm10",
-}
+AIRED = ("temperature", "humidity", "pm25", "pm10")  # limits that outdoor air may help or harm
 HELPED_BY = {  # for each effect, the roles that can give it
     "heat": ("cooling", "blower", "damper"),
     "cold": ("heating",),
@@ -70,7 +65,7 @@ def _safety(book: Rulebook) -> Iterator[str]:
         if not roles & {*HELPED_BY[row.effect]} and row.name != "coldest module":
             yield f'Nothing can be switched on against "{row.name}", so that limit may not be held.'
     if book.effects.ventilates:
-        wanted = [name for limit, name in OUTDOORS.items() if getattr(site.limits, limit) is not None]
+        wanted = [f"outdoor_{limit}" for limit in AIRED if getattr(site.limits, limit) is not None]
         if lacking := [name for name in wanted if name not in site.sensors]:
             yield f"Without {', '.join(lacking)}, the supervisor cannot tell when the blowers help."
 

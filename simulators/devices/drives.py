@@ -26,11 +26,8 @@ class Drive:
         return not self.inhibited and self._word & self._run == self._run
 
     def is_status(self, point: Point) -> bool:
-        return (point.device, point.table, point.address) == (
-            self._control.device,
-            "holding",
-            self._status_at,
-        )
+        on_drive = (point.device, point.table) == (self._control.device, "holding")
+        return on_drive and point.address == self._status_at
 
     def show_status(self, running: bool) -> None:
         """ABB's "operation enabled", bit 2, is set at zero speed too."""

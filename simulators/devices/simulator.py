@@ -234,7 +234,8 @@ class Simulator:
         def current(topic: str) -> bytes | None:
             return next((self._message([name], topic) for name in here if (name, topic) in self._due_s), None)
 
-        return self._brokers.setdefault(at, SimulatedBroker(at.host, at.port, current)).serving()
+        self._brokers[at] = SimulatedBroker(at.host, at.port, current)
+        return self._brokers[at].serving()
 
     async def _match_ports(self) -> None:
         down = {self.site.devices[fault.target].endpoint for fault in self.faults if fault.kind == "down"}

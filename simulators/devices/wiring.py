@@ -31,17 +31,16 @@ class Wiring:
     def __init__(self, site: Site, faults: Faults, now: Callable[[], datetime]) -> None:
         self._faults, self._now = faults, now
         units = {name: (device.endpoint, device.id) for name, device in site.devices.items()}
-        memory: dict[object, dict[str, dict[int, int]]] = {
-            unit: {table: {} for table in FUNCTIONS} for unit in units.values()
-        }
+        memory = {unit: {table: dict[int, int]() for table in FUNCTIONS} for unit in units.values()}
+        objects = {unit: dict[str, BacnetObject]() for unit in units.values()}
         self.tables = {name: memory[unit] for name, unit in units.items()}
-        objects: dict[object, dict[str, BacnetObject]] = {unit: {} for unit in units.values()}
         self.objects = {name: objects[unit] for name, unit in units.items()}
         self.declared: dict[str, list[Point]] = {}
         for key, point in site.points():
             name = "alarm" if key == "alarms.output" else key.split(".", 1)[1]
             self.declared.setdefault(name, []).append(point)
-        self._lay_out_models()
+        for table in {id(self._table(p)): self._table(p) for _, p in self._each() if p.model}.values():
+            self._lay_out_models(table)
         for name, device in site.devices.items():
             for read in device.fixed_reads:
                 self.tables[name][read.table] |= dict.fromkeys(
@@ -157,34 +156,27 @@ class Wiring:
                         _place(root, keys, self._now().isoformat(timespec="milliseconds"))
         return json.dumps(root.get("")).encode()
 
-    def _lay_out_models(self) -> None:
-        """Give each SunSpec device its chain of blocks, and its points their addresses on the wire."""
-        sizes: dict[int, dict[tuple[int, int], int]] = {}  # by unit, then by model and occurrence
-        for _, point in self._each():
-            for occurrence in range(1, point.occurrence + 1) if point.model else ():
-                own, key = (
-                    sizes.setdefault(id(self._table(point)), {(1, 1): 68}),
-                    (point.model or 0, occurrence),
-                )
-                own[key] = max(
-                    own.get(key, 2), point.addresses[-1] + point.width, (point.scale_address or 0) + 1
-                )
-        starts: dict[tuple[int, int | None, int], int] = {}
-        for table in (tables["holding"] for tables in self.tables.values() if id(tables["holding"]) in sizes):
-            words = [*sunspec.MARKER]
-            for (model, occurrence), size in sorted(sizes[id(table)].items()):
-                starts[id(table), model, occurrence] = sunspec.BASES[0] + len(words)
-                words += [model, size - 2] + [0] * (size - 2)
-            table.update(enumerate([*words, sunspec.END, 0], sunspec.BASES[0]))
+    def _lay_out_models(self, table: dict[int, int]) -> None:
+        """Give a SunSpec unit its chain of blocks, and its points their addresses on the wire."""
+        own = [point for _, point in self._each() if point.model and self._table(point) is table]
+        sizes = {(1, 1): 68}  # by model and occurrence
+        for point in own:
+            end = max(point.addresses[-1] + point.width, (point.scale_address or 0) + 1)
+            for key in ((point.model or 0, occurrence + 1) for occurrence in range(point.occurrence)):
+                sizes[key] = max(sizes.get(key, 2), end)
+        words, starts = [*sunspec.MARKER], {}
+        for (model, occurrence), size in sorted(sizes.items()):
+            starts[model, occurrence] = sunspec.BASES[0] + len(words)
+            words += [model, size - 2] + [0] * (size - 2)
+        table.update(enumerate([*words, sunspec.END, 0], sunspec.BASES[0]))
 
         def placed(point: Point) -> Point:
-            start = starts[id(self._table(point)), point.model, point.occurrence]
+            start = starts[point.model or 0, point.occurrence]
             scale = None if point.scale_address is None else start + point.scale_address
             return point.model_copy(update={"address": start + point.addresses[0], "scale_address": scale})
 
-        self.declared = {
-            name: [placed(p) if p.model else p for p in each] for name, each in self.declared.items()
-        }
+        for points in self.declared.values():
+            points[:] = [placed(point) if point in own else point for point in points]
 
     def _each(self) -> Iterator[tuple[str, Point]]:
         return ((name, point) for name, points in self.declared.items() for point in points)

@@ -71,7 +71,7 @@ def test_the_beat_neither_stalls_nor_races_when_the_wall_clock_steps(monkeypatch
         stepped = True
         wait_until(lambda: len(beats_s) >= 6)
     finally:
-        timer.stop()
+        timer.close()
     assert len(beats_s) <= (beats_s[-1] - began_s) / 0.1
 
 
@@ -84,7 +84,7 @@ def test_beats_missed_in_a_pause_are_not_made_up():
 
     timer = ScanTimer(0.1, beat)
     wait_until(lambda: len(beats_s) >= 5)
-    timer.stop()
+    timer.close()
     assert sum(later - earlier for earlier, later in pairwise(beats_s[1:5])) > 0.1
 
 

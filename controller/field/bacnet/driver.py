@@ -25,13 +25,7 @@ FORGET_EVERY_S = 3600.0  # what a device has said of itself, such as its objects
 NOT_COMMANDABLE = "{} has no priority array, so a command to it could not be taken back"
 
 
-class Objects(Request):
-    def __init__(self, sources: Sequence[Source]) -> None:
-        super().__init__(sources[0].point.device, str(sources[0].point.object), [s.cells[0] for s in sources])
-        self.sources = sources
-
-
-class BacnetDriver(PollingDriver[Objects]):
+class BacnetDriver(PollingDriver[Request]):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._link = Link(list(self.devices.values()), self.writable)
@@ -57,11 +51,10 @@ class BacnetDriver(PollingDriver[Objects]):
         samples.failed |= self._doubts
         samples.slots |= self._slots
 
-    def fetch(self, request: Objects) -> None:
-        peer = self._peers[request.device]
-        found = self._read(peer, [source.point for source in request.sources])
-        for source, cell in zip(request.sources, request.cells, strict=True):
-            point, priority = source.point, peer.device.priority
+    def fetch(self, request: Request) -> None:
+        peer, points = self._peers[request.device], [self.source_of[cell].point for cell in request.cells]
+        found, priority = self._read(peer, points), peer.device.priority
+        for point, cell in zip(points, request.cells, strict=True):
             self._found[cell] = found
             self._doubts.pop(cell, None)
             if point.is_output and priority and (slot := objects.slot(found, point, priority)):
@@ -125,14 +118,13 @@ class BacnetDriver(PollingDriver[Objects]):
     def hang_up(self) -> None:
         self._link.close()
 
-    def _requests(self) -> Iterator[Objects]:
+    def _requests(self) -> Iterator[Request]:
         def group(source: Source) -> tuple[str, int]:
             return source.point.device, source.urgency
 
         for (name, _), sources in groupby(sorted(self.sources, key=group), group):
-            yield from map(
-                Objects, batches(list(sources), lambda s: properties_polled(s.point), self._peers[name].room)
-            )
+            for batch in batches(list(sources), lambda s: properties_polled(s.point), self._peers[name].room):
+                yield Request(name, str(batch[0].point.object), [source.cells[0] for source in batch])
 
     def _learn(self, peer: Peer, points: Sequence[Point]) -> None:
         peer.meet()

@@ -13,21 +13,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import serial
 from pymodbus.framer.base import FramerRTU, FramerSocket
-from pymodbus.pdu import ModbusPdu
-from pymodbus.pdu import data_message as messages
+from pymodbus.pdu.pdu import DefinePDU
 
 from controller.field.driver import Declined, Fault, Unreachable
 from controller.schema.points import Device
+from controller.schema.protocols.modbus.keys import FUNCTIONS
 
-READS: dict[str, type[messages.PDUreadCoils | messages.PDUreadHoldingRegisters]] = {
-    "coil": messages.PDUreadCoils,
-    "discrete": messages.PDUreadDiscreteInputs,
-    "holding": messages.PDUreadHoldingRegisters,
-    "input": messages.PDUreadInputRegisters,
-}
 EXCEPTIONS = {
     1: "it does not support that function",
     2: "it has no such address",
@@ -90,16 +85,11 @@ class Line:
         """Never repeated, unless the unit says that it is busy."""
         if not self._writable:
             raise PermissionError("this connection was opened for reading only")
-        request: ModbusPdu
-        if function in (5, 15):
-            coils = messages.PDUwriteSingleCoil if function == 5 else messages.PDUwriteMultipleCoils
-            request = coils(True, device.id, address=address, bits=[bool(word) for word in words])
-        else:
-            kind = messages.PDUwriteSingleRegister if function == 6 else messages.PDUwriteMultipleRegisters
-            request = kind(True, device.id, address=address, registers=list(words))
+        data = {"bits": [*map(bool, words)]} if function in FUNCTIONS["coil"] else {"registers": [*words]}
+        request = _request(function, device.id, address=address, **data)
         if not self._stays_open and self.endpoint.scheme != "rtu":
             self.close()  # a device that hangs up after each reply would lose it
-        if int.from_bytes(self._ask(request.to_bytes(), 6, device.timeout)[2:4]) != address:
+        if int.from_bytes(self._ask(request, 6, device.timeout)[2:4]) != address:
             raise Fault("the reply names another address")
 
     def close(self) -> None:
@@ -225,7 +215,11 @@ class Line:
 
 @lru_cache(maxsize=4096)
 def read_request(unit: int, table: str, address: int, count: int) -> bytes:
-    return READS[table](True, unit, address=address, count=count).to_bytes()
+    return _request(FUNCTIONS[table][0], unit, address=address, count=count)
+
+
+def _request(function: int, unit: int, **fields: Any) -> bytes:
+    return DefinePDU.pdu_table[function](True, unit, **fields).to_bytes()
 
 
 def _readable(descriptor: int, within_s: float) -> bool:
