@@ -65,14 +65,11 @@ def report(
     if several == (out.suffix.lower() in (".html", ".htm")):
         one = "the report is a web page, so end its name with .html"
         raise Refused(f"--out {out}: {'each site gets a report, so give a folder' if several else one}")
-    records, refusals, ready = [], [], True
-    for member in load_own_fleet(site_files):
-        try:
-            if not member.site:
-                raise Refused(member.refusal)
-            records.append(Record(member.site, *period(member.site, since, until)))
-        except Refused as refusal:  # the other sites still get their reports
-            refusals.append(str(refusal))
+    records, ready = list[Record](), True
+    members = [  # one that is refused does not keep the others from their reports
+        member.checked(lambda each: records.append(Record(each.site, *period(each.site, since, until))))
+        for member in load_own_fleet(site_files)
+    ]
     if fit:
         add_estimates(records, scheduler, starting=lambda: print(FITTING, file=sys.stderr))
     for record in records:
@@ -84,7 +81,7 @@ def report(
         print(f"{record.site.site.name}: " * several + report_text(record, verdict))
         print(f"The report is {path}." + "\n" * several)
         ready &= verdict.answer == "ready"
-    if refusals:
+    if refusals := [member.refusal for member in members if member.refusal]:
         raise Refused("\n".join(dict.fromkeys(refusals)))
     if require_ready and not ready:
         raise typer.Exit(NOT_READY)

@@ -170,14 +170,9 @@ class Commissioner:
         )
 
     def _dependents_first(self) -> list[Unit]:
-        units = self._cycle.units.values()
-        needed_by = {u.bank: [other.bank for other in units if u.bank in other.actuator.needs] for u in units}
-        return [
-            unit
-            for bank in TopologicalSorter(needed_by).static_order()
-            for unit in units
-            if unit.bank == bank
-        ]
+        units, banks = self._cycle.units, self._site.banks
+        needed_by = {bank: [u.bank for u in units.values() if bank in u.actuator.needs] for bank in banks}
+        return [units[name] for bank in TopologicalSorter(needed_by).static_order() for name in banks[bank]]
 
     def _agrees(self, question: str) -> bool:
         return self._attendant.agrees(question, lambda: self._cycle.authority.holds and self._steering.scan())

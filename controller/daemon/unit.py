@@ -238,14 +238,10 @@ class Unit:
     def _is_near(self, command: Command) -> bool:
         """Whether the outputs differ from a command only as rounding would make them. Off is always exact."""
         for write, sent, kept in zip(self.actuator.writes, command.values, self.outputs, strict=True):
-            slack = (
-                ROUNDING * (max(write.values) - min(write.values)) * (command.level > 0 and not write.start)
-            )
-            if sent is None or kept is None:
-                return False
-            if sent != kept and abs(sent - kept) >= (
-                1.0 if write.values == self.actuator.setpoints else slack
-            ):
+            share = ROUNDING * (command.level > 0 and not write.start)
+            is_setpoint = write.values == self.actuator.setpoints
+            slack = 1.0 if is_setpoint else share * (max(write.values) - min(write.values))
+            if sent is None or kept is None or (sent != kept and abs(sent - kept) >= slack):
                 return False
         return True
 

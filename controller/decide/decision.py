@@ -2,23 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from controller.core.limits import Limit
 from controller.core.supervisor import blind_limits
 from controller.decide import alarms, wording
 from controller.decide.conditions import AlarmCondition
 from controller.decide.forecasts import Outlook
 from controller.decide.wording import Reason, Trace
-
-
-class LimitStatus(NamedTuple):
-    name: str
-    quantity: str
-    unit: str
-    sign: int  # 1 for a ceiling, -1 for a floor
-    bound: float
-    margin: float  # the supervisor acts this far inside the bound
-    value: float | None  # None while it is unknown
 
 
 @dataclass(frozen=True)
@@ -55,18 +46,11 @@ class Decision:
         return [key.removeprefix("suspect:") for key in self.conditions if key.startswith("suspect:")]
 
     @property
-    def limits(self) -> list[LimitStatus]:
-        """Where the room stands against each limit, in order of priority."""
-        state, blind = self.trace.memory.limits, blind_limits(self.trace.book, self.trace.memory)
-        return [
-            LimitStatus(
-                *(row.name, row.quantity, row.unit, row.sign, row.bound, row.margin),
-                row.bound + row.sign * excess if known else None,
-            )
-            for row, known, excess in zip(
-                self.trace.book.limits.rows, (~blind).tolist(), state.excess.tolist(), strict=True
-            )
-        ]
+    def limits(self) -> list[tuple[Limit, float | None]]:
+        """Each limit in order of priority, with the value that is held against it, if that is known."""
+        book, memory = self.trace.book, self.trace.memory
+        each = zip(book.limits.rows, memory.limits.excess.tolist(), blind_limits(book, memory), strict=True)
+        return [(row, None if blind else row.bound + row.sign * excess) for row, excess, blind in each]
 
     @cached_property
     def overrides(self) -> list[Reason]:

@@ -9,7 +9,7 @@ from controller.schema.values import Celsius, Faults, Table, one_or_list
 Percent = Annotated[float, Field(ge=0, le=100)]
 Ceiling = Annotated[float, Field(ge=1, le=100_000)]
 
-ROOM_C, MODULE_C = (-40, 55), (-40, 70)  # anything beyond is a slip, most likely Fahrenheit
+PLAUSIBLE_C = {"temperature": (-40, 55), "module_temperature": (-40, 70)}  # beyond is most likely Fahrenheit
 CELLS_FREEZE_C = 0.0  # charging a lithium cell below this plates it
 
 
@@ -45,17 +45,11 @@ class Limits(Table):
 
     def faults(self) -> Faults:
         module = self.module_band or ()
-        for key, given, (low, high) in (
-            ("temperature", self.temperature or (), ROOM_C),
-            ("module_temperature", module, MODULE_C),
-        ):
-            if not all(low <= value <= high for value in given):
+        bands = {"temperature": self.temperature, "humidity": self.humidity, "module_temperature": module}
+        for key, (low, high) in PLAUSIBLE_C.items():
+            if not all(low <= value <= high for value in bands[key] or ()):
                 yield key, f'it must be from {low} to {high} °C; write Fahrenheit like "77F"'
-        for key, band in (
-            ("temperature", self.temperature),
-            ("humidity", self.humidity),
-            ("module_temperature", module),
-        ):
+        for key, band in bands.items():
             if band and band[0] >= band[1]:
                 yield key, "write it as [lowest, highest]"
         if self.humidity and self.humidity[1] <= 1:

@@ -27,10 +27,6 @@ class Member(NamedTuple):
     def site(self) -> Site | None:
         return self.loaded.site if self.loaded else None
 
-    @property
-    def name(self) -> str:
-        return self.loaded.site.site.name if self.loaded else self.path.name
-
     def checked(self, check: Callable[[LoadedSite], object]) -> "Member":
         """It is refused too if `check` refuses it."""
         try:

@@ -69,12 +69,12 @@ def _as_read(numbers: Mapping[str, float | None]) -> dict[str, float]:
 
 def _limits(tick: Tick, as_read: Mapping[str, float]) -> list[dict[str, Any]]:
     limits = []
-    for row in tick.decision.limits:
-        known = row.value is not None
-        excess = 0.0 if row.value is None else (row.value - row.bound) * row.sign
+    for row, value in tick.decision.limits:
+        known = value is not None
+        excess = 0.0 if value is None else (value - row.bound) * row.sign
         state = "outside" if excess > 0 else "close" if excess >= -row.margin else "inside"
         read = as_read.get(row.quantity, np.nan)
-        estimated = row.value is not None and abs(read - row.value) > SAME_WITHIN
+        estimated = value is not None and abs(read - value) > SAME_WITHIN
         limits.append(
             {
                 "name": row.name,

@@ -4,6 +4,8 @@ import random
 import socket
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -65,7 +67,12 @@ def bench_copy(text: str, path: Path, changes: Mapping[str, Any] = {}, modbus: s
     """
     document: Any = tomlkit.parse(text)
     for key, value in changes.items():
-        _change(document, key.split("."), value)
+        *tables, last = key.split(".")
+        table = reduce(lambda outer, name: outer.setdefault(name, {}), tables, document)
+        if value is None:
+            table.pop(last, None)
+        else:
+            table[last] = value
     urls: dict[Endpoint, str] = {}
     for name, device in document["devices"].items():
         for key in KEYS_OF_REAL_DEVICES:
@@ -88,23 +95,8 @@ def bench_copy(text: str, path: Path, changes: Mapping[str, Any] = {}, modbus: s
 def free_port() -> int:
     while True:
         port = random.SystemRandom().choice(PORTS)
-        with socket.socket() as probe:
-            try:
-                probe.bind((LOOPBACK, port))
-            except OSError:
-                continue
-        if port not in _handed_out:
-            _handed_out.append(port)
-            return port
-
-
-def _change(table: Any, keys: list[str], value: Any) -> None:
-    key, *rest = keys
-    if rest:
-        if key not in table:
-            table[key] = {}
-        _change(table[key], rest, value)
-    elif value is None:
-        table.pop(key, None)
-    else:
-        table[key] = value
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind((LOOPBACK, port))
+            if port not in _handed_out:
+                _handed_out.append(port)
+                return port

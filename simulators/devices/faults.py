@@ -90,10 +90,7 @@ class Faults(list[InjectedFault]):
     """The faults that are in force."""
 
     def on(self, kind: str, targets: Collection[str]) -> InjectedFault | None:
-        for fault in self[::-1]:
-            if fault.kind == kind and fault.target in targets:
-                return fault
-        return None
+        return next((fault for fault in self[::-1] if fault.kind == kind and fault.target in targets), None)
 
     def strike(self, kind: str, targets: Collection[str]) -> InjectedFault | None:
         """As `on`, but this counts towards the fault's `times`."""

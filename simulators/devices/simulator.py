@@ -194,27 +194,22 @@ class Simulator:
     ) -> InjectedFault:
         """Start one of `faults.KINDS`."""
         target, value = checked(self.site, self._inside.wiring.declared, kind, target, value)
-        fault = InjectedFault(kind, target, value, times, self._clear)
-        with self._lock:
-            self._inside.faults.append(fault)
-            self._refresh()
-        self._follow(fault)
+        fault = InjectedFault(kind, target, value, times, self._switch)
+        self._switch(fault, on=True)
         return fault
 
-    def _clear(self, fault: InjectedFault) -> None:
+    def _switch(self, fault: InjectedFault, on: bool = False) -> None:
         with self._lock:
-            if fault in self._inside.faults:
-                self._inside.faults.remove(fault)
+            faults = self._inside.faults
+            if on != (fault in faults):
+                (faults.append if on else faults.remove)(fault)
                 self._refresh()
-        self._follow(fault)
+        if fault.kind == "down" and self._thread.is_alive():
+            self._call(self._match_ports())
 
     def _refresh(self) -> None:
         self._inside.refresh()
         self._due_s = dict.fromkeys(self._due_s, 0.0)
-
-    def _follow(self, fault: InjectedFault) -> None:
-        if fault.kind == "down" and self._thread.is_alive():
-            self._call(self._match_ports())
 
     def _call(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
@@ -237,8 +232,9 @@ class Simulator:
         self._brokers[at] = SimulatedBroker(at.host, at.port, current)
         return self._brokers[at].serving()
 
-    async def _match_ports(self) -> None:
-        down = {self.site.devices[fault.target].endpoint for fault in self.faults if fault.kind == "down"}
+    async def _match_ports(self, shutting: bool = False) -> None:
+        names = self.site.devices if shutting else [f.target for f in self.faults if f.kind == "down"]
+        down = {self.site.devices[name].endpoint for name in names}
         for at in dict.fromkeys(device.endpoint for device in self.site.devices.values()):
             if at in down and at in self._served:
                 await self._served.pop(at).aclose()
@@ -251,9 +247,7 @@ class Simulator:
         await asyncio.sleep(0)  # a socket closes at the loop's next turn
 
     async def _shut(self) -> None:
-        for held in self._served.values():
-            await held.aclose()
-        await asyncio.sleep(0)
+        await self._match_ports(shutting=True)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()

@@ -158,9 +158,8 @@ class Wiring:
 
     def _lay_out_models(self, table: dict[int, int]) -> None:
         """Give a SunSpec unit its chain of blocks, and its points their addresses on the wire."""
-        own = [point for _, point in self._each() if point.model and self._table(point) is table]
         sizes = {(1, 1): 68}  # by model and occurrence
-        for point in own:
+        for point in (p for _, p in self._each() if p.model and self._table(p) is table):
             end = max(point.addresses[-1] + point.width, (point.scale_address or 0) + 1)
             for key in ((point.model or 0, occurrence + 1) for occurrence in range(point.occurrence)):
                 sizes[key] = max(sizes.get(key, 2), end)
@@ -176,7 +175,7 @@ class Wiring:
             return point.model_copy(update={"address": start + point.addresses[0], "scale_address": scale})
 
         for points in self.declared.values():
-            points[:] = [placed(point) if point in own else point for point in points]
+            points[:] = [placed(p) if p.model and self._table(p) is table else p for p in points]
 
     def _each(self) -> Iterator[tuple[str, Point]]:
         return ((name, point) for name, points in self.declared.items() for point in points)

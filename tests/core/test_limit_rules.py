@@ -456,7 +456,7 @@ class TestUnknownReadings:
             "fan": 2,
         }
         assert "room temperature is taken to be 20.0 °C" in room.last.reasons[0]
-        assert (room.last.blind, room.last.limits[0].value) == (True, None)
+        assert (room.last.blind, room.last.limits[0][1]) == (True, None)
 
     def test_it_replaces_a_hold_too(self):
         assert "heater" not in Room().tick(OFF, room_temperature=None, hold={"heater": 1})

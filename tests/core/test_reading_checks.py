@@ -84,7 +84,7 @@ class TestAirAgainstModules:
 
     @staticmethod
     def air_used(room):
-        return room.last.limits[0].value
+        return room.last.limits[0][1]
 
     def test_modules_that_drift_from_the_air_warn_and_then_outvote_it(self):
         room = self.settled()

@@ -233,7 +233,9 @@ def test_a_folder_is_its_sites_and_a_broken_one_spoils_no_other(folder):
     (folder / "c0.toml").write_text("[site\n")
     (folder / "c1.bench.toml").write_text(own(1))
     members = load_fleet([folder, folder / "c2.toml"])
-    assert [(member.name, bool(member.site)) for member in members] == [
+    assert [
+        (member.site.site.name if member.site else member.path.name, bool(member.site)) for member in members
+    ] == [
         ("c0.toml", False),
         ("c1", True),
         ("c2", True),

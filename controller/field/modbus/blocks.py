@@ -17,23 +17,10 @@ class Span(NamedTuple):
     cell: int
 
 
-class Area(NamedTuple):
-    """One run of addresses that count from the same place."""
-
-    device: str
-    table: str
-    model: int | None
-    occurrence: int
-
-
-def area_of(point: Point) -> Area:
-    return Area(point.device, str(point.table), point.model, point.occurrence)
-
-
 class Block(Request):
-    def __init__(self, area: Area, origin: int, spans: list[Span]) -> None:
-        """An address plus `origin` is a place in the image."""
-        self.area, self.table, self.origin, self.spans = area, area.table, origin, spans
+    def __init__(self, area: Point, origin: int, spans: list[Span]) -> None:
+        """`area` is any point whose addresses count from the same place. Add `origin` for the image's."""
+        self.area, self.table, self.origin, self.spans = area, str(area.table), origin, spans
         self.start, self.end = spans[0].start, max(span.end for span in spans)
         within = f"model {area.model} at" if area.model else area.table
         super().__init__(area.device, f"{within} {self.start}", [span.cell for span in spans])
@@ -50,20 +37,20 @@ class Block(Request):
 class Plan:
     def __init__(self, devices: Mapping[str, Device], values: Mapping[int, tuple[Point, int]]) -> None:
         """`values` has a point and an address for each cell to be read."""
-        wanted: dict[tuple[Area, range | None], list[Span]] = {}
+        wanted: dict[tuple[object, range | None], list[Span]] = {}
         for index, (point, address) in values.items():
-            device, area = devices[point.device], area_of(point)
+            device, where = devices[point.device], (point.device, point.table, point.model, point.occurrence)
             for span in _spans(point, address, index, device.most_registers):
-                wanted.setdefault((area, device.fixed_read(area.table, span.start, span.end)), []).append(
-                    span
-                )
+                fixed = device.fixed_read(str(point.table), span.start, span.end)
+                wanted.setdefault((where, fixed), []).append(span)
 
         self.blocks: list[Block] = []
         self.size = 0
         self.word_at, self.exponent_at = dict.fromkeys(values, 0), dict.fromkeys(values, 0)
-        for (area, fixed), spans in wanted.items():
+        for (_, fixed), spans in wanted.items():
+            area, _ = values[spans[0].cell]
             device = devices[area.device]
-            most = MOST_BITS if area.table in ("coil", "discrete") else device.most_registers
+            most = MOST_BITS if area.is_bits else device.most_registers
             for run in [sorted(spans)] if fixed else _runs(sorted(spans), device.read_across, most):
                 block = Block(area, self.size - run[0].start, run)
                 self.blocks.append(block)

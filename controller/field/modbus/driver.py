@@ -7,7 +7,7 @@ import numpy as np
 
 from controller.field.driver import Fault, Unreachable, Written
 from controller.field.modbus import sunspec
-from controller.field.modbus.blocks import Area, Block, Plan, area_of
+from controller.field.modbus.blocks import Block, Plan
 from controller.field.modbus.clues import in_hex, neighbours, other_readings
 from controller.field.modbus.line import ExceptionReply, Line
 from controller.field.polling import PollingDriver
@@ -51,7 +51,7 @@ class ModbusDriver(PollingDriver[Block]):
         try:
             shared = output.bit is not None or output.byte
             words = encode(output, value, word=self._words(output)[0] if shared else 0)
-            address = self._on_wire(area_of(output), output.addresses[0], output.width)
+            address = self._on_wire(output, output.addresses[0], output.width)
         except (Fault, ValueError) as fault:
             return Written("refused", f"{output.place} was not written: {fault}")
         doubt = ""
@@ -88,23 +88,23 @@ class ModbusDriver(PollingDriver[Block]):
         self._line.close()
 
     def _words(self, point: Point) -> list[int]:
-        return list(self._read(area_of(point), point.addresses[0], point.width))
+        return list(self._read(point, point.addresses[0], point.width))
 
-    def _read(self, area: Area, start: int, count: int) -> Sequence[int]:
-        device = self.devices[area.device]
+    def _read(self, area: Point, start: int, count: int) -> Sequence[int]:
+        device, table = self.devices[area.device], str(area.table)
         try:
             address = self._on_wire(area, start, count)
-            asked = device.fixed_read(area.table, address, address + count) or range(address, address + count)
-            words = self._line.read(device, area.table, asked.start, len(asked))
+            asked = device.fixed_read(table, address, address + count) or range(address, address + count)
+            words = self._line.read(device, table, asked.start, len(asked))
             return words[address - asked.start :][:count]
         except Fault as fault:
             if fault.may_pass:  # it may be restarting, with new firmware
                 self._walked.pop(area.device, None)
-            elif isinstance(fault, ExceptionReply) and area.table in ("coil", "discrete") and fault.code < 4:
+            elif isinstance(fault, ExceptionReply) and area.is_bits and fault.code < 4:
                 fault.args = (f"{fault}; a board that is only read whole needs `fixed_reads`",)
             raise
 
-    def _on_wire(self, area: Area, start: int, count: int) -> int:
+    def _on_wire(self, area: Point, start: int, count: int) -> int:
         if area.model is None:
             return start
         name, now = area.device, self.clock()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import paho.mqtt.client
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -44,8 +44,8 @@ paho.mqtt.client._socketpair_compat = _wakeup_pair
 class _Client(Client):
     """paho reads a byte at a time, and keeps a message of any size. This takes whatever has arrived."""
 
-    deliver: Callable[[str, bytes, bool], None] | None = None
-    after_read: Callable[[], None] | None = None
+    deliver: Callable[[str, bytes, bool], None]
+    after_read: Callable[[], None]
 
     def reconnect(self) -> MQTTErrorCode:
         self._packets = Packets(MOST_BYTES)
@@ -69,11 +69,10 @@ class _Client(Client):
                     )
                     if failure := self._packet_handle():
                         return failure
-                elif self.deliver:
+                else:
                     end = 2 + int.from_bytes(body[:2])
                     self.deliver(body[2:end].decode(errors="replace"), body[end:], first != PUBLISH)
-            if self.after_read:
-                self.after_read()
+            self.after_read()
         except Exception:  # it would end the network thread in silence; a lost connection is made again
             return MQTTErrorCode.MQTT_ERR_PROTOCOL
         return MQTTErrorCode.MQTT_ERR_SUCCESS
@@ -84,9 +83,9 @@ class Broker:
         self,
         device: Device,
         topics: Collection[str] = (),
-        on_message: Callable[[str, bytes, bool], None] | None = None,
+        on_message: Callable[[str, bytes, bool], None] = lambda *_: None,
         will: tuple[str, str] | None = None,
-        after_read: Callable[[], None] | None = None,
+        after_read: Callable[[], None] = lambda: None,
     ) -> None:
         """Connects in the background. `on_message` gets topic, payload and whether it was retained.
 
@@ -94,7 +93,7 @@ class Broker:
         `after_read` is called after each batch of messages.
         """
         self._endpoint = at = device.endpoint
-        self._topics, self._deliver, self._will = sorted(topics), on_message, will
+        self._topics, self._will = sorted(topics), will
         self.trouble: str | None = f"{at} has not answered yet"
         self.denied: set[str] = set()  # topics
         self.answered = threading.Event()  # it has subscribed, or failed to, at least once
@@ -105,7 +104,8 @@ class Broker:
         client.on_connect, client.on_connect_fail = self._connected, self._failed
         client.on_subscribe, client.on_disconnect = self._subscribed, self._lost
         client.deliver, client.after_read = on_message, after_read
-        client.on_message = self._message
+        # paho sees a message only from a broker that sends at a higher quality of service than was asked for.
+        client.on_message = lambda _, __, sent: on_message(sent.topic, bytes(sent.payload), bool(sent.retain))
         client.connect_timeout = device.timeout
         client.reconnect_delay_set(1, MOST_RETRY_S)
         if device.username is not None:
@@ -159,11 +159,6 @@ class Broker:
     def _lost(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
         if self.trouble is None or not self.answered.is_set():
             self._report(f"{self._endpoint} closed the connection")
-
-    def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        """Only for a broker that sends at a higher quality of service than was asked for."""
-        if self._deliver:
-            self._deliver(message.topic, bytes(message.payload), bool(message.retain))
 
     def _report(self, trouble: str | None) -> None:
         self.trouble = trouble

@@ -34,11 +34,8 @@ def device_faults(site: Site) -> Faults:
         if name not in endpoints:
             yield f"{key}.device", no_such("device", name, endpoints)
         elif (own := endpoints[name].protocol) is not protocol:
-            lack = (
-                f"needs a `{own.located_by[0]}`"
-                if protocol.has_paths
-                else f"has no {protocol.located_by[0]}s"
-            )
+            wanted, given = own.located_by[0], protocol.located_by[0]
+            lack = f"needs a `{wanted}`" if protocol.has_paths else f"has no {given}s"
             yield f"{key}.device", f"{name} is {own.device_is}, which {lack}"
 
 
