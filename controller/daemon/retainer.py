@@ -8,7 +8,7 @@ from controller.decide.conditions import AlarmCondition
 from controller.decide.controller import Controller
 from controller.state.equipment import other_names
 from controller.state.lock import is_claimed
-from controller.state.retained import Recalled, Retained, StateFile
+from controller.state.retained import Recalled, Retained, StateFile, this_boot
 from controller.state.spares import lay_in
 
 UNWATCHED_S = 120.0  # in this long, another controller could start a unit and stop it again
@@ -33,8 +33,9 @@ class Retainer:
         self._saved_for: object = None
         if self.state.controller:
             controller.restore(self.state.controller)
+        self.state.open_in_boot = this_boot() if site.waits_after_outage and not self._shadow else ""
         self.save()  # before there is a journal, which without this file would mean that it was lost
-        if self._file.trouble and not (recalled or self._file.is_new):
+        if self._file.trouble and not recalled:
             self.state.inhibits.setdefault("state:lost", self._file.unproved())
         if not self._shadow:
             controller.interlocks.inhibits = self.state.inhibits
@@ -94,6 +95,11 @@ class Retainer:
         state.wall_s = self._clock.now().timestamp()
         state.latest_s = max(state.latest_s, state.wall_s)
         self._file.save(state)
+
+    def close(self) -> None:
+        """If the disk takes this, it has taken every latch."""
+        self.state.open_in_boot = ""
+        self.save()
 
     def resume(self, given_s: float) -> None:
         """The operator has looked: latches are let go, and a clock that went back is believed. Once only."""

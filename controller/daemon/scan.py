@@ -142,7 +142,7 @@ class ScanCycle:
         return found
 
     def close(self) -> None:
-        self.retainer.save()
+        self.retainer.close()
         self.field.close()
 
     def is_locked(self, name: str) -> bool:

@@ -127,6 +127,12 @@ class Site(Table):
             banks.setdefault(unit.group or name, {})[name] = unit
         return banks
 
+    @property
+    def waits_after_outage(self) -> bool:
+        """An outage may hide a latch. But with no PLC, to wait would leave the room with no control."""
+        has_plc = bool(self.handover.remote or self.handover.heartbeat)
+        return has_plc and any(interlock.latch for interlock in self.interlocks.values())
+
     def probes(self, sensor: str) -> int:
         """How many values a sensor gives."""
         return len(aggregates(self.sensors.get(sensor, ())))

@@ -9,6 +9,7 @@ from controller.daemon.unit import ATTEMPTS, CALLED_K, LONGEST_BACK_OFF, Unit
 from controller.schema import Site
 from controller.sequence.phrases import clause, figure, listed, other_controller
 from controller.site.summary import duration
+from controller.state.retained import LONGEST_GAP_S
 from controller.views.clauses import Clause
 from controller.views.names import cycled_part
 
@@ -123,3 +124,5 @@ def _computer(site: Site) -> Iterator[str]:
     if site.alarms.output:
         yield "The alarm output stays as it was, so it does not show this failure."
     yield "After a restart, minimum off times and latched interlocks still hold."
+    if site.waits_after_outage:
+        yield f"After a power cut of more than {duration(LONGEST_GAP_S)}, it waits for `airwarden resume`."

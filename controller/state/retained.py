@@ -24,6 +24,8 @@ from controller.state.spares import store
 RESUME = "Make sure that no interlock has tripped, then run `airwarden resume`."
 # As systemd names them. The first is in memory. The second outlasts a reboot, if its own disk still works.
 MARK_FOLDERS = {"RUNTIME_DIRECTORY": "/dev/shm", "CACHE_DIRECTORY": "/var/tmp"}
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+LONGEST_GAP_S = 900.0  # too short for a disk to fail, an interlock to trip and clear, and the PC to be mended
 
 
 class Retained(Inventory):
@@ -31,6 +33,7 @@ class Retained(Inventory):
     monotonic_s: float = 0
     latest_s: float = 0  # the latest that the wall clock has shown
     resumed_s: float = 0  # when the last `resume` was given; its file may not have gone
+    open_in_boot: str = ""  # the PC's boot in which a run began, until that run ends in good order
     controller: Saved | None = None
     inhibits: dict[str, str] = {}  # why nothing may be written until `resume`, by alarm key
     in_charge: bool = False  # the equipment was taken, and has not been handed back
@@ -80,6 +83,12 @@ class Recalled(NamedTuple):
     unwatched_s: float = float("inf")  # and no one has watched the equipment for about this long
 
 
+def this_boot() -> str:
+    with contextlib.suppress(OSError):
+        return BOOT_ID.read_text().strip()
+    return ""
+
+
 class StateFile:
     def __init__(self, site: Site) -> None:
         self._site, self.path = site, state_file(site, "state.json")
@@ -119,7 +128,12 @@ class StateFile:
             state.inhibits["state:lost"] = self.unproved(self._as_found_lost(state, "may be"))
             return Recalled(state)
         wall_s = now.timestamp()
-        if wall_s < max(state.wall_s, watched_s) - 0.001:  # dated in the future
+        in_future = wall_s < max(state.wall_s, watched_s) - 0.001
+        # If the marks' disk failed with this one, no mark is left, and it looks just like a power cut.
+        if state.open_in_boot not in ("", this_boot()) and (in_future or wall_s - watched_s > LONGEST_GAP_S):
+            why = "this PC has restarted after a power cut or a failed disk, and that time has no record"
+            state.inhibits["state:lost"] = f"A latch may have been lost, because {why}. {RESUME}"
+        if in_future:
             return Recalled(state)
         # The wall clock may have been set forward. The other restarts at a boot, so it can only be short.
         passed_s = max(0.0, min(wall_s - state.wall_s, monotonic_s - state.monotonic_s))

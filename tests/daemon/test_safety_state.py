@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import timedelta
 
 import pytest
 
 from controller.journal import Reader, journal_path, state_file
+from controller.state import retained
 from controller.state.orders import Orders
-from tests.daemon.stepped import QUIET, actuator_writes, changed, cut_short, read_only, renamed
+from tests.daemon.stepped import QUIET, actuator_writes, changed, cut_short, read_only, renamed, without_plc
 from tests.rig import wait_until
 
 
@@ -124,8 +126,52 @@ def test_a_latch_that_a_read_only_disk_did_not_take_is_not_lost(stepped, monkeyp
     assert "could not be written" in stays_out_until_resume(site)
 
 
-def test_a_start_on_a_read_only_disk_stays_out(stepped, monkeypatch):
+@pytest.fixture
+def reboot(tmp_path, monkeypatch):
+    """The next start is in another boot, so many minutes later, and finds no mark in any folder."""
+    monkeypatch.setattr(retained, "BOOT_ID", boot_id := tmp_path / "boot_id")
+    boot_id.write_text("first")
+
+    def again(site, minutes):
+        boot_id.write_text("second")
+        for variable in retained.MARK_FOLDERS:
+            monkeypatch.setenv(variable, str(tmp_path / "empty"))
+        site.wall_step = timedelta(minutes=minutes)
+
+    return again
+
+
+@pytest.mark.parametrize(("ending", "minutes"), [("stop", 20), ("kill", 20), ("kill", -60)])
+def test_a_latch_that_no_disk_took_is_not_lost_in_a_reboot(reboot, stepped, monkeypatch, ending, minutes):
     site = stepped(changes=QUIET)
+    with read_only(monkeypatch):
+        fire(site)
+        getattr(site, ending)()
+    reboot(site, minutes)
+    assert "a power cut or a failed disk" in stays_out_until_resume(site)
+
+
+@pytest.mark.parametrize(
+    ("ending", "minutes", "changes"),
+    [
+        ("stop", 600, {}),
+        ("kill", 10, {}),
+        ("kill", 600, without_plc()),
+        ("kill", 600, {"interlocks.fire.latch": False}),
+    ],
+    ids=["shut down", "short power cut", "no PLC", "nothing latches"],
+)
+def test_other_reboots_need_no_resume(reboot, stepped, ending, minutes, changes):
+    site = stepped(changes=QUIET | changes)
+    getattr(site, ending)()
+    reboot(site, minutes)
+    site.start().run(30)
+    assert site.daemon.summary == "Airwarden is in control."
+
+
+@pytest.mark.parametrize("has_run", [True, False])
+def test_a_start_on_a_read_only_disk_stays_out(stepped, monkeypatch, has_run):
+    site = stepped(changes=QUIET, start=has_run)
     site.stop()
     with read_only(monkeypatch):
         site.start().run(30)
