@@ -32,7 +32,7 @@ class Daemon(AbstractContextManager["Daemon"]):
     def __init__(self, site: Site, clock: Clock | None = None, path: Path | None = None) -> None:
         """Raises `Refused` if the site is already running. `path` is its file, to tell it from a copy."""
         self._clock = clock or SystemClock()
-        controller = Controller(site, rested=False)
+        controller = Controller(site, rested=False, shadow=site.site.mode == "shadow")
         with ExitStack() as held:
             held.enter_context(claim_state(site))
             self._outputs = held.enter_context(claim_outputs(site))
@@ -103,7 +103,7 @@ class Daemon(AbstractContextManager["Daemon"]):
 
         Units that the new file drops are stopped first, over the next ticks. Then it calls `accepted`.
         """
-        old, controller = self.site, Controller(site, rested=False)
+        old, controller = self.site, Controller(site, rested=False, shadow=site.site.mode == "shadow")
         if controller.policy_refusal:
             raise Refused(controller.policy_refusal)
         if (site.site.name, site.site.state_dir) != (old.site.name, old.site.state_dir):
@@ -211,7 +211,7 @@ class Daemon(AbstractContextManager["Daemon"]):
         if not decision.in_control:
             return "interlock", " ".join(decision.reasons)
         if authority.state == "interlocked":
-            return "interlock", "An interlock has just tripped, so Airwarden has stopped controlling."
+            return "interlock", "An interlock has just tripped, so Airwarden is not in control."
         if authority.state == "shadow":
             return "legacy", "In shadow: Airwarden decides, and writes nothing."
         if not_ours:

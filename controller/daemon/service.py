@@ -47,7 +47,8 @@ class Service:
                 while self._serve(daemon) == "reload":
                     self._reload(daemon)
             finally:
-                notify(stopping=1, status="Handing the equipment back.")
+                shadow = daemon.site.site.mode == "shadow"
+                notify(stopping=1, status="Stopping." if shadow else "Handing the equipment back.")
 
     def _serve(self, daemon: Daemon) -> str:
         """Tick until told to do something else."""

@@ -156,15 +156,17 @@ class Unit:
             self._confirm(command)
 
     def conditions(self, at_s: float) -> Iterator[tuple[str, AlarmCondition]]:
-        name = self.name
+        name, shadow = self.name, self._settings.mode == "shadow"
         if not self.proven:
             yield f"unseen:{name}", AlarmCondition("critical", f"The state of {name} cannot be read.")
         elif not self.available:
             state = "cannot be read" if self.available is None else "is false, as it is in Hand"
-            cause = f"{name} gets no command, because its `available` point {state}."
+            gets = "would get" if shadow else "gets"
+            cause = f"{name} {gets} no command, because its `available` point {state}."
             yield f"unavailable:{name}", AlarmCondition("warning", cause)
         if self.overridden not in (None, OWN_TIMERS_PRIORITY):
-            cause = f"{name} is overridden at priority {self.overridden}, and is left at {self.where()}."
+            stays = "is at" if shadow else "is left at"
+            cause = f"{name} is overridden at priority {self.overridden}, and {stays} {self.where()}."
             yield f"overridden:{name}", AlarmCondition("warning", cause)
         if at_s - self._idle_s >= self.start_within_s:
             side, part = ("above", "compressor") if self.actuator.cools > 0 else ("below", "heater")

@@ -72,15 +72,15 @@ def _against_each_other(trace: Trace) -> Found:
         f"{given.mean_module:.1f} °C. {by_load} have not fitted each other."
     )
     replaced = trace.memory.checks.replaced
-    name = "room_temperature" if checked.air_suspect else MODULES
+    name, goes = "room_temperature" if checked.air_suspect else MODULES, trace.verb("goes", "go")
     if not checked.air_suspect:
-        outcome = "The air reading is the more likely, so control goes by it."
+        outcome = f"The air reading is the more likely, so control {goes} by it."
     elif not replaced:
-        outcome = "Control still goes by the air."
+        outcome = f"Control {trace.verb('still goes', 'still go')} by the air."
     elif checked.modules_suspect:
-        outcome = "Either may be wrong, so control goes halfway between them."
+        outcome = f"Either may be wrong, so control {goes} halfway between them."
     else:
-        outcome = f"Control takes the air to be {USUAL_GAP_K:g} K under the modules."
+        outcome = f"Control {trace.verb('takes', 'take')} the air to be {USUAL_GAP_K:g} K under the modules."
     advice = "Check the sensors. If they are right, run `airwarden resume` to learn the room again."
     yield name, AlarmCondition("critical" if replaced else "warning", f"{facts} {outcome} {advice}")
 
@@ -99,10 +99,11 @@ def _without_effect(trace: Trace) -> Found:
         remedy = (
             "drying" if movement.highest[HUMIDITY] > trace.book.checks.movement.dampest else "humidifying"
         )
+        is_ = trace.verb("is", "be")
         cause = (
             f"fell to {given.room_humidity:.0f} %RH faster than a room can dry, so it calls for no steam"
             if checked.humidity_dropped
-            else f"stays at {given.room_humidity:.0f} %RH, so {remedy} has no effect and is left off"
+            else f"stays at {given.room_humidity:.0f} %RH, so {remedy} has no effect and {is_} left off"
         )
         yield "room_humidity", AlarmCondition("critical", f"The sensor room_humidity {cause}. {ADVICE}")
 
@@ -127,7 +128,7 @@ def _breaches(trace: Trace) -> Found:
             if not trace.probes.apart.get(MODULES):
                 place = int(np.nanargmax(trace.probes.given[MODULES])) + 1
                 text += f" No other reading confirms module {place} of {MODULES}: hot module or faulty probe."
-            text += " It gets all the cooling that the room's band allows."
+            text += f" It {trace.verb('gets', 'get')} all the cooling that the room's band allows."
         elif cause := _unmet(trace, index):
             yield f"capacity:{row.name}", AlarmCondition("critical", f"Outside a limit{cause} {text}")
         elif blocker := wording.blocker(trace, row.name):

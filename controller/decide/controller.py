@@ -28,15 +28,16 @@ from controller.site import Site, load_site
 
 
 class Controller:
-    def __init__(self, site: Site, *, rested: bool = True) -> None:
+    def __init__(self, site: Site, *, rested: bool = True, shadow: bool = False) -> None:
         """Everything starts off. Unless `rested`, nothing may start until its `min_off` has passed.
 
         An unusable policy file does not raise here: `rules` controls, and `policy_refusal` says why.
+        `shadow` changes only the sentences, which then say what Airwarden would do.
         """
-        self.site, self.book = site, Rulebook(site)
+        self.site, self.book, self._shadow = site, Rulebook(site), shadow
         self._memory = self.book.first_memory(rested)
         self._proposer = Proposer(self.book)
-        self.interlocks = Interlocks(site.interlocks)
+        self.interlocks = Interlocks(site.interlocks, shadow)
         self._dispatch = Dispatch(self.book, rested)
         self._forecasts = KnownForecasts(site)
         self._calendar = Calendar(site)
@@ -147,6 +148,7 @@ class Controller:
                 probes,
                 dispatch.unavailable,
                 proposer.drift.alarm if proposer.drift else None,
+                self._shadow,
             ),
         )
 

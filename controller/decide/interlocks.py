@@ -11,16 +11,16 @@ from controller.schema.points import Interlock, Threshold
 InterlockState = Literal["tripped", "cleared", "unreadable"]  # cleared: only its latch still holds
 
 SENTENCES: dict[InterlockState, str] = {
-    "tripped": "has tripped, so Airwarden does not control the equipment.",
+    "tripped": "has tripped, so Airwarden {} not control the equipment.",
     "cleared": "has tripped, and has since cleared. When it is safe, run `airwarden resume`.",
-    "unreadable": "cannot be read, so Airwarden does not control the equipment.",
+    "unreadable": "cannot be read, so Airwarden {} not control the equipment.",
 }
 GONE = "has tripped, and the site file no longer has that name. When it is safe, run `airwarden resume`."
 
 
 class Interlocks:
-    def __init__(self, declared: Mapping[str, Interlock | Threshold]) -> None:
-        self._declared = declared
+    def __init__(self, declared: Mapping[str, Interlock | Threshold], shadow: bool = False) -> None:
+        self._declared, self._does = declared, "would" if shadow else "does"
         self.tripped: set[str] = set()  # a latching one stays here until `resume`, even if it is renamed
         self.states: dict[str, InterlockState] = {}  # of those that stand
         self.inhibits: dict[str, str] = {}  # the daemon's own reasons to stay out, by alarm key
@@ -43,7 +43,10 @@ class Interlocks:
                 self.tripped.remove(name)
                 del self.states[name]
         said = {name: SENTENCES[s] if name in self._declared else GONE for name, s in self.states.items()}
-        return {f"interlock:{n}": f"The interlock {n} {text}" for n, text in said.items()} | self.inhibits
+        causes = {
+            f"interlock:{n}": f"The interlock {n} {text.format(self._does)}" for n, text in said.items()
+        }
+        return causes | self.inhibits
 
 
 def _is_true(name: str, interlock: Interlock | Threshold, readings: Mapping[str, Any]) -> bool | None:

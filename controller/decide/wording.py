@@ -26,6 +26,11 @@ class Trace(NamedTuple):
     probes: Probes
     unavailable: list[str]  # units that are locked out, unseen or known not to work
     drift: str | None = None  # of the room from the plant that the policy was trained on
+    shadow: bool = False
+
+    def verb(self, does: str, do: str) -> str:
+        """For what Airwarden does to the room. In shadow, it only would."""
+        return f"would {do}" if self.shadow else does
 
 
 class Reason(NamedTuple):
@@ -100,8 +105,9 @@ def smoke(trace: Trace) -> str | None:
         return None
     pm25, level = trace.snapshot.readings.pm25, trace.book.site.limits.smoke
     state = f"reads {pm25:g} µg/m³" if pm25 > level else f"was over {level:g} µg/m³"
-    handed_back = f"The equipment is left to {trace.book.site.other_controller}"
-    outcome = handed_back if trace.book.hands_back_for_smoke else "No air is moved harder"
+    is_ = trace.verb("is", "be")
+    handed_back = f"The equipment {is_} left to {trace.book.site.other_controller}"
+    outcome = handed_back if trace.book.hands_back_for_smoke else f"No air {is_} moved harder"
     until = f"until the air has been clean for {span(left_s)} more"
     if pm25 != pm25:
         until = "until it can be read and is clean, or you run `airwarden resume`"
@@ -116,8 +122,9 @@ def blind(trace: Trace) -> dict[str, str]:
         served[quantity] = served.get(quantity, False) | limits.serves[index]
     if "hottest module" in served:
         served.pop("coldest module", None)
+    applies = trace.verb("applies", "apply")
     return {
-        quantity: f"The {quantity} is unknown, so the fallback applies to {_named(trace.book, banks)}."
+        quantity: f"The {quantity} is unknown, so the fallback {applies} to {_named(trace.book, banks)}."
         for quantity, banks in served.items()
     }
 
