@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+import numpy as np
+
+from controller.core.effects import effects
 from controller.core.rulebook import Rulebook
+from controller.core.snapshot import Readings
 from controller.schema import Site
 from controller.schema.points import Point, Threshold
 from controller.schema.quantities import SENSORS
@@ -12,14 +16,8 @@ from controller.site.checks.equipment import unventilated
 from controller.site.document import Document
 
 AIRED = ("temperature", "humidity", "pm25", "pm10")  # limits that outdoor air may help or harm
-HELPED_BY = {  # for each effect, the roles that can give it
-    "heat": ("cooling", "blower", "damper"),
-    "cold": ("heating",),
-    "dryness": ("humidifier",),
-    "CO2": ("blower", "damper"),
-    **dict.fromkeys(("water", "humidity"), ("dehumidifier", "cooling", "heating", "blower", "damper")),
-    **dict.fromkeys(("PM2.5", "PM10"), ("filter", "blower", "damper")),
-}
+# A damp and dusty room in cool, dry, clean weather: whatever can ever help against a limit does so here.
+BEST_CASE = Readings(25.0, 95.0, 20.0, 20.0, pm25=50.0, pm10=100.0, outdoor_pm25=0.0, outdoor_pm10=0.0)
 
 
 def advice(book: Rulebook, written: Document) -> Iterator[str]:
@@ -59,10 +57,9 @@ def _safety(book: Rulebook) -> Iterator[str]:
             yield f"{name} has no `refresh`. Most drives trip when nothing writes to them for a while."
     if cause := unventilated(site):
         yield f"It cannot leave shadow yet: {cause}."
-    roles: set[str] = {unit.role for unit in site.actuators.values()}
-    roles |= {"filter" for unit in site.actuators.values() if any(unit.caught)}
+    lowered = effects(np, book.effects, BEST_CASE)  # the first mode has everything off
     for row in book.limits.rows:
-        if not roles & {*HELPED_BY[row.effect]} and row.name != "coldest module":
+        if lowered[row.effect].max() <= lowered[row.effect][0] and row.name != "coldest module":
             yield f'Nothing can be switched on against "{row.name}", so that limit may not be held.'
     if book.effects.ventilates:
         wanted = [f"outdoor_{limit}" for limit in AIRED if getattr(site.limits, limit) is not None]

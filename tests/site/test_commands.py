@@ -67,6 +67,13 @@ def test_check_advises_on_likely_slips(rig, capsys):
     assert "hunter2" not in said
 
 
+def test_check_knows_as_the_supervisor_does_that_a_heater_takes_no_water_out(rig, capsys):
+    changes = {"actuators.cooling": None, "limits.dew_point_margin": 2, "site.policy": "rules"}
+    check([rig("battery-room", changes, simulate=False).path])
+    said = capsys.readouterr().out
+    assert ('against "dew point"' in said, 'against "too humid"' in said) == (True, False)
+
+
 def test_probe_shows_raw_words_neighbours_and_other_orders_and_never_writes(rig):
     made = rig("battery-room", {"site.mode": "active"}, live=False)
     good = made.cli("probe", "--wait", "60s")
