@@ -14,6 +14,8 @@ LOOK_AHEAD_S = 120.0
 JUMP_MARGINS = 6  # a reading that jumps this far is a glitch or a new value, and no trend
 PATIENCE_S = 180.0  # a demand gets this long to show its effect
 BLOCKED_PATIENCE_S = 600.0  # and this long if it could not be met, so that `min_off` winds nothing up
+VALVE_STROKE_S = 60.0  # a valve has no starts to spare, so it comes off a step this soon
+DROOP = 0.25  # margins, from one of its stages to the next
 RH_SHARE_K = 0.055  # %RH falls by this share for each kelvin of warming
 GUARD, GUARD_FROM = 2.0, 0.4  # deadbands from the margin, once there is this much deadband
 MOST_DEADBAND, DEADBAND_FADES_S = 2.0, 3 * 86400.0
@@ -65,13 +67,25 @@ def advance_limits(
     fast = excess + (last.fast - excess) * (followed * (FAST_S / (FAST_S + dt)))
     slow = excess + (last.slow - excess) * (followed * (SLOW_S / (SLOW_S + dt)))
     change = (fast - slow) * ((FAST_S + LOOK_AHEAD_S) / (SLOW_S - FAST_S))
+    demand, delivered, steady_s = last.demand, meets[:, column].astype(int), last.steady_s + dt
+    if may(xp, demand @ table.humidity_ceiling):
+        # A coil chills the air before it dries it. That rise of %RH passes, and more cooling adds to it.
+        chilled = table.bound * RH_SHARE_K * xp.maximum(change @ table.room_floor, 0.0)
+        change = change - xp.where(table.humidity_ceiling & (demand > 0) & (delivered >= HELP), chilled, 0.0)
     ahead = xp.maximum(excess, fast + change)
     if may(xp, checked.floor_drop_k):
         ahead = ahead - table.room_floor * checked.floor_drop_k
 
-    demand, delivered, steady_s = last.demand, meets[:, column].astype(int), last.steady_s + dt
     deadband = last.deadband * (DEADBAND_FADES_S / (DEADBAND_FADES_S + dt))
     near = ahead >= -table.margin
+    droop = 0.0
+    if table.has_valves:
+        # A valve answers within a minute, so the trend need only start it ahead of the limit itself. Each
+        # further stage starts and stops a little further out, as in a proportional band, so it does not hunt.
+        banded = table.modulates & (deadband < MOST_DEADBAND / 2)
+        stages = delivered - 1, demand - HELP
+        start, droop = (banded * DROOP * table.margin * xp.clip(stage, 0, 2) for stage in stages)
+        near = xp.where(banded, (fast > 1e-3 + start - table.margin) | (ahead > 0), near)
     if may(xp, near @ near):
         waited = steady_s >= xp.where(delivered >= demand, PATIENCE_S, BLOCKED_PATIENCE_S)
         climb, past = near & ((demand == 0) | (waited & (change >= 0))), ahead > 0
@@ -85,11 +99,12 @@ def advance_limits(
                 deadband + (past & followed & (fast > 0) & (last.fast <= 0)) * 0.5, MOST_DEADBAND
             )
 
-    clear = ahead < -(table.margin * (1 + deadband) + table.hysteresis)
+    clear = ahead < droop - (table.margin * (1 + deadband * table.widens) + table.hysteresis)
     if may(xp, (demand + ~clear) @ known):
         # What stops cannot start again for a while, so equipment comes off one step at a time.
         step_down = (meets * (meets < xp.where(clear, demand, delivered)[:, None])).max(axis=1)
-        demand = xp.where(clear & (steady_s >= PATIENCE_S), step_down, xp.maximum(demand, step_down * ~clear))
+        settled = steady_s >= np.where(table.modulates, VALVE_STROKE_S, PATIENCE_S)
+        demand = xp.where(clear & settled, step_down, xp.maximum(demand, step_down * ~clear))
         demand = demand * ~(clear & (near[table.opposite] | (last.known & ~followed)))
     if may(xp, deadband @ table.humidity > GUARD_FROM):
         # %RH swings with the temperature faster than any remedy works. So after a breach, nothing may push it
@@ -97,10 +112,11 @@ def advance_limits(
         guarded = (deadband * table.humidity > GUARD_FROM) & (ahead > -table.margin * (1 + GUARD * deadband))
         demand = xp.maximum(demand, 1 * guarded)
     if table.airs_and_steams:
-        # Outdoor air may not dry a cool room so far that steam could not keep up once it warms again.
-        warming_k = table.ceiling_c - checked.readings.room_temperature
+        # When the cooling stops, the air warms to the modules' temperature faster than steam can follow.
+        # Outdoor air may not dry a cool room so far that it would then be too dry.
+        warming_k = xp.fmin(table.ceiling_c, checked.readings.mean_module) - checked.readings.room_temperature
         warmed = excess + checked.readings.room_humidity * RH_SHARE_K * warming_k
-        demand = xp.maximum(demand, 1 * (table.humidity_floor & (warmed > -table.margin)))
+        demand = xp.maximum(demand, 1 * (table.humidity_floor & (warmed > 0)))
     if may(xp, checked.prove_humidity):
         demand = xp.maximum(
             demand, HELP * (table.humidity_floor & checked.prove_humidity & (delivered >= HELP))

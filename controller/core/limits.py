@@ -35,6 +35,9 @@ class Limit:
     against: str = ""  # the output that does the opposite, and so is part of no remedy
     bounded: bool = False  # its remedy may cool the room as far as the room's floor, and no further
     blind_demand: int = 0  # while the quantity is unknown
+    modulates: bool = (
+        False  # its remedy is a valve, which may cycle in a band that would wear a compressor out
+    )
 
     @property
     def differential(self) -> float:
@@ -63,12 +66,12 @@ def limits_of(site: Site) -> list[Limit]:
     cool, warm = ("heat", _HEAT, "heating_kw"), ("cold", _HEAT, "cooling_kw")
     air, damp = "room temperature", "room humidity"
 
-    # A valve may cycle in a narrow band, which would wear a compressor out.
     valves = {unit.coil for unit in site.actuators.values() if unit.role == "cooling"} == {"chilled-water"}
 
     rows = []
     if given.temperature:
-        rows += [Limit("too warm", air, "°C", 1, given.temperature[1], kelvin, 0.2 if valves else 0.7, *cool)]
+        band_k, warmest = 0.05 if valves else 0.7, given.temperature[1]
+        rows += [Limit("too warm", air, "°C", 1, warmest, kelvin, band_k, *cool, modulates=valves)]
         rows += [Limit("too cold", air, "°C", -1, given.temperature[0], kelvin, 0.3, *warm)]
     if cells := given.module_band:
         rows += [Limit("hottest module", "hottest module", "°C", 1, cells[1], kelvin, 1, *cool, True, 1)]
@@ -78,9 +81,8 @@ def limits_of(site: Site) -> list[Limit]:
     if given.co2 is not None:
         rows += [_ceiling("CO2", "ppm", given.co2, _AIR)]
     if dampest < 100:
-        rows += [
-            Limit("too humid", damp, "%RH", 1, dampest, percent, 1, "humidity", _WATER, "steam_kw", True)
-        ]
+        dry, band_rh = ("humidity", _WATER, "steam_kw", True), 0.3 if valves else 1
+        rows += [Limit("too humid", damp, "%RH", 1, dampest, percent, band_rh, *dry, modulates=valves)]
     if driest > 0:
         rows += [Limit("too dry", damp, "%RH", -1, driest, percent, 0.2, "dryness", _WATER, "drying_kw")]
     dust = {"PM2.5": given.pm25, "PM10": given.pm10}
@@ -105,6 +107,8 @@ class LimitTable:
             1.0 * each for each in (self.sign, self.bound, self.hysteresis)
         )
         self.differential = np.array([row.differential for row in rows])
+        self.modulates = np.array([row.modulates for row in rows], bool)
+        self.has_valves = bool(self.modulates.any())
         # The other end of a band, or the row itself.
         self.opposite = np.array([_other_end(rows, row) for row in rows], int)
         outputs, none = effects.outputs._asdict(), 0 * effects.outputs.cooling_kw
@@ -118,9 +122,12 @@ class LimitTable:
         # A coil cools the air sooner than it dries it, so hard drying raises %RH at first.
         self.gentle = np.array([0.5 if row.effect in ("humidity", "water") else 1 for row in rows])
         self.serves = np.array([_serving(equipment, row.roles) for row in rows])  # [row, bank]
-        self.room_floor, self.humidity_floor, self.module_ceiling = (
-            np.array([row.name == name for row in rows]) for name in ("too cold", "too dry", "hottest module")
+        self.room_floor, self.humidity_floor, self.humidity_ceiling, self.module_ceiling = (
+            np.array([row.name == name for row in rows])
+            for name in ("too cold", "too dry", "too humid", "hottest module")
         )
+        # A wider deadband spares a compressor. For steam or a valve it would only cost energy.
+        self.widens = ~(self.humidity_floor | self.modulates)
         self.humidity = np.array([row.quantity == "room humidity" for row in rows])
         self.needs_air = np.array([row.quantity in ("room temperature", DEW_GAP) for row in rows])
         self.floor_c = max((self.bound + self.margin)[self.room_floor], default=-np.inf)

@@ -47,7 +47,7 @@ class Rulebook:
             equipment.bank_levels({name: unit.fallback for name, unit in site.actuators.items()})
         )
         self.power_rank = np.unique(equipment.kw.round(6), return_inverse=True)[1]
-        self.hands_back_for_smoke = bool(site.handover.heartbeat or site.handover.remote)
+        self.hands_back_for_smoke = site.handover.has_plc
         mixing = {unit.fan for unit in site.actuators.values()}
         self.spreads_smoke = np.array(
             [

@@ -15,7 +15,7 @@ class SetpointTable:
         self._hottest_c = (site.limits.module_band or (0, np.inf))[1]
         banks = {index: bank for index, bank in enumerate(equipment.banks) if bank.actuator.setpoints}
         # With no PLC, a unit stays where it is if this computer dies or an interlock trips.
-        self.guarded = bool(banks) and not (site.handover.heartbeat or site.handover.remote)
+        self.guarded = bool(banks) and not site.handover.has_plc
         swings = []  # [unit, lowest or highest, mode]
         for index, bank in banks.items():
             by_level = np.sort([bank.actuator.stops_c, bank.actuator.starts_c], axis=0)

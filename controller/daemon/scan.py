@@ -42,7 +42,7 @@ class ScanCycle:
         """The caller holds the site's locks."""
         self.site = site = controller.site
         self._clock, shadow = clock, site.site.mode == "shadow"
-        self.authority = Authority(shadow, bool(site.handover.remote or site.handover.heartbeat), note)
+        self.authority = Authority(shadow, site.handover.has_plc, note)
         self.retainer, self.overrides = Retainer(controller, clock, recalled), Overrides(site, note)
         self.units = {name: Unit(site, name, note) for name in site.actuators}
         self.field = Field(

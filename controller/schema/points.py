@@ -222,6 +222,11 @@ class Handover(Table):
     heartbeat: Output | None = None
     """Changes at every tick while Airwarden is in charge. When it stands still, the PLC must take over."""
 
+    @property
+    def has_plc(self) -> bool:
+        """Whether something is told to take the equipment when Airwarden lets go."""
+        return bool(self.remote or self.heartbeat)
+
 
 class Alarms(Table):
     """How alarms reach the control room."""

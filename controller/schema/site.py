@@ -130,8 +130,7 @@ class Site(Table):
     @property
     def waits_after_outage(self) -> bool:
         """An outage may hide a latch. But with no PLC, to wait would leave the room with no control."""
-        has_plc = bool(self.handover.remote or self.handover.heartbeat)
-        return has_plc and any(interlock.latch for interlock in self.interlocks.values())
+        return self.handover.has_plc and any(interlock.latch for interlock in self.interlocks.values())
 
     def probes(self, sensor: str) -> int:
         """How many values a sensor gives."""

@@ -146,8 +146,8 @@ def limits(book: Rulebook) -> Iterator[Clause]:
         "value below. It first stops whatever makes the reading worse. While the reading does not improve, "
         f"it then asks for one more stage every {duration(limit_state.PATIENCE_S)}. Outside the limit it "
         "does not wait, and asks for more the further out the reading is, up to full capacity. It releases "
-        "one stage at a time, and for some days after a breach it releases later. If the equipment can do no "
-        "more, the critical alarm `capacity:LIMIT` is raised.",
+        "one stage at a time. If the equipment can do no more, the critical alarm `capacity:LIMIT` is "
+        "raised.",
         "Until a reading is past its release value, what already helps it can come off by only one stage.",
     )
     for at, row in enumerate(table.rows):
@@ -162,11 +162,20 @@ def limits(book: Rulebook) -> Iterator[Clause]:
             opposite and f"It takes {listed(opposite)} to level 0.",
             f"It may use {remedies}." if remedies else "This site has nothing to switch on against it.",
             floored and f"For this it does not cool the room below {figure(table.floor_c)} °C.",
+            table.widens[at] and "For some days after a breach, it releases later.",
+            row.modulates
+            and "A valve answers quickly. So the trend starts it only if it would pass the limit itself, "
+            "unless the limit was passed several times lately. Its second and third stages each start and "
+            f"release {figure(limit_state.DROOP * row.margin)} {row.unit} further out, and it closes a stage "
+            f"every {duration(limit_state.VALVE_STROKE_S)}.",
+            table.humidity_ceiling[at]
+            and with_role(book, "cooling")
+            and "Cooling raises %RH before it dries the air. That part of a rise calls for no further stage.",
             table.humidity[at]
             and "For some days after a breach, it stops what makes the reading worse from further inside.",
             table.humidity_floor[at]
             and table.airs_and_steams
-            and "It also stops dry outdoor air if the room would be too dry once it had warmed up again.",
+            and "It also stops dry outdoor air if the air would be too dry once it warmed to the modules.",
             table.module_ceiling[at]
             and site.probes("module_temperatures") > 1
             and f"If a second module reading is at {figure(row.bound - SEVERAL_WITHIN_K)} °C or above, "

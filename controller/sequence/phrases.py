@@ -28,4 +28,4 @@ def with_role(book: Rulebook, *roles: str) -> list[str]:
 def other_controller(site: Site) -> str | None:
     """Who controls the room when Airwarden lets go, if anyone does."""
     commanded = any(write.relinquishes for unit in site.actuators.values() for write in unit.writes)
-    return site.other_controller if commanded or site.handover.heartbeat or site.handover.remote else None
+    return site.other_controller if commanded or site.handover.has_plc else None

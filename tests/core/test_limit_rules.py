@@ -37,6 +37,53 @@ def test_a_rule_acts_at_its_margin(name, inside, at_margin, proposal, result, ru
     assert room.rules == [rule]
 
 
+def test_the_rise_of_humidity_that_comes_from_cooling_calls_for_no_more_cooling():
+    def most(kelvin_a_minute):
+        room = Room({"cooling": unit("cooling", (0, 2, 4, 6, 8)), "heater": unit("heating")})
+        room.tick(OFF, room_temperature=24.0, room_humidity=58.0)
+        story = [
+            room.tick(OFF, room_temperature=24 - kelvin_a_minute * at, room_humidity=58 + 0.45 * min(at, 4))
+            for at in range(1, 8)
+        ]
+        return max(of("cooling", story)), max(of("heater", story))
+
+    assert most(0.2) == (1, 0)
+    assert most(0.0) == (4, 0)
+
+
+def test_a_humidity_reading_that_is_lost_while_the_room_is_dried_spoils_no_other_limit():
+    room = Room()
+    room.ticks(3, OFF, room_humidity=59.0)
+    with np.errstate(invalid="raise"):
+        assert room.tick(OFF, room_humidity=None, room_temperature=25.4)["cooling"] > 0
+
+
+def test_a_dry_spell_does_not_keep_the_humidifier_on_for_longer_afterwards():
+    room = Room()
+    room.follow("room_humidity", [41, 39, 39, 41, 41, 39, 39, 41], OFF)
+    assert of("humidifier", room.ticks(30, OFF, room_humidity=42.5))[-1] == 0
+
+
+def test_a_valve_holds_the_room_at_the_margin_and_closes_within_a_minute():
+    room = station(AIR_HANDLER)
+    warmest = room.controller.site.limits.temperature[1] - 0.5
+    rising = [warmest - 0.3, warmest - 0.2, warmest - 0.1, warmest, warmest + 0.1]
+    story = room.follow(
+        "room_temperature", [*rising, warmest - 0.2], {"supply": 1}, outdoor_temperature=warmest
+    )
+    assert of("valve", story) == [0, 0, 0, 0, 1, 0]
+
+
+def test_a_valve_opens_further_only_when_the_room_is_further_past_the_margin():
+    def most(past_k):
+        room = station(AIR_HANDLER)
+        air_c = room.controller.site.limits.temperature[1] - 0.5 + past_k
+        story = room.ticks(12, {"supply": 1}, room_temperature=air_c, outdoor_temperature=air_c)
+        return max(of("valve", story))
+
+    assert (most(0.1), most(0.3)) == (1, 2)
+
+
 def test_the_humidifier_may_not_run_at_the_margin_of_the_humidity_limit_or_the_dew_point():
     assert of("humidifier", [Room().tick(STEAM, room_humidity=rh) for rh in (57.9, 58.0)]) == [1, 0]
     assert of("humidifier", [Room().tick(STEAM, module_temperatures=[t]) for t in (14.1, 14.0)]) == [1, 0]
@@ -331,11 +378,12 @@ class TestOutdoorAir:
         assert [np.flatnonzero(cooling(levels))[0] <= 3 for levels in (2, 4, 11)] == [True] * 3
 
     def test_dry_air_is_shut_out_of_a_cool_room_that_would_be_too_dry_once_it_warms(self):
-        def vent(air_c):
+        def vent(air_c, modules_c):
             room = Room(BATTERY_ROOM | {"vent": unit("blower")})
-            return room.tick({"vent": 1}, room_temperature=air_c, room_humidity=47.0).get("vent", 0)
+            air = {"room_temperature": air_c, "room_humidity": 45.0, "module_temperatures": [modules_c]}
+            return room.tick({"vent": 1}, **air).get("vent", 0)
 
-        assert (vent(22.7), vent(22.4)) == (1, 0)
+        assert (vent(22.1, 24.0), vent(21.8, 24.0), vent(21.8, 23.0)) == (1, 0, 1)
 
     def test_a_damper_mixes_outdoor_air_into_its_fans(self):
         room = station(AIR_HANDLER)
