@@ -66,12 +66,11 @@ def corrected(state: State, errors: dict[str, Array], gains: dict[str, Array], s
             room[name] = jnp.maximum((room[name] + RELATIVE[name]) * jnp.exp(change) - RELATIVE[name], 0)
         else:
             room[name] += change
-    if "lining_c" in room:  # a mass that no sensor reads goes with the air
-        moved = room["air_c"] - state.room.air_c
-        for name, read in {"lining_c": jnp.nan, "module_c": stride.readings.mean_module}.items():
-            if name in room:
-                with_air = jnp.where(stride.fresh, room["air_c"], room[name] + moved)
-                room[name] = jnp.where(jnp.isnan(read), with_air, room[name])
+    # Corrected along with the air, the linings would soak up any steady error in the heat balance.
+    room["lining_c"] = jnp.where(stride.fresh, room["air_c"], room["lining_c"])
+    if "module_c" in room:  # modules that no sensor reads go with the air
+        with_air = jnp.where(stride.fresh, room["air_c"], room["module_c"] + room["air_c"] - state.room.air_c)
+        room["module_c"] = jnp.where(jnp.isnan(stride.readings.mean_module), with_air, room["module_c"])
     if "gust" in room:
         room["gust"] = jnp.clip(room["gust"], -3, 3)
     return state._replace(room=type(state.room)(**room))

@@ -19,15 +19,15 @@ CEILINGS |= {"uprating": 0.01}
 # The generic room does without these, and a scale that cannot reach zero cannot start there.
 WHEN_ZERO = {
     "lining_kw_k": 0.5, "own_fan_kw_kw": 0.01, "derating": 0.002, "uprating": 0.009,
-    "module_lead_k_kw": 0.003, "wet_spread": 0.0004, "seepage_kg_s": 0.002,
+    "module_lead_k_kw": 0.003, "wet_spread": 0.0004, "seepage_kg_s": 0.002, "lights_kw": 10.0,
 }  # fmt: skip
 
 # A log hides the minute at which a thermostat switched. An observer that corrects that error too slowly
-# favours a plant that steadies itself. A station's dust and moisture wander by themselves, so their gains
-# are fitted too, as a Kalman filter's would be.
+# favours a plant that steadies itself. A station's dust, heat and moisture wander by themselves, so their
+# gains are fitted too, as a Kalman filter's would be.
 OBSERVER_MINUTES = 30
 FITTED_GAINS = {"fine": 0.5, "coarse": 0.5, "co2": 0.5, "gust_by_fine": 0.3, "gust_by_coarse": 0.3}
-FITTED_GAINS |= {"water": 0.5}
+FITTED_GAINS |= {"water": 0.5, "air_c": 0.5}
 FITTED_GAINS |= {"fine_by_coarse": 0.1, "coarse_by_fine": 0.1}  # a gust raises both
 MOST_GUST_GAIN = 2.0
 

@@ -39,11 +39,13 @@ class StationParameters(NamedTuple):
     heat_kw: Array = 100.0
     water_kg_s: Array = 0.008
     seepage_kg_s: Array = 0.0  # from the ground, trains or none
+    lights_kw: Array = 0.0  # and other heat, trains or none
     draught_m3_s: Array = 1.0  # unfiltered outdoor air with no trains
     piston_m3_s: Array = 4.0  # and what the trains push in
     ground_kw_k: Array = 40.0
     ground_c: Array = 21.0
     ground_swing_k: Array = 6.0
+    ground_coldest_day: Array = 40.0  # of the year
     weekend: Array = 0.75
     fine_settles_h: Array = 0.2
     coarse_settles_h: Array = 1.5
@@ -86,7 +88,7 @@ class Station(Plant):
         "volume_m3": 0.7, "heat_mass": 1, "air_kg": 1, "fine_ug_s": 1, "coarse_ug_s": 1, "co2_ml_s": 1,
         "heat_kw": 1, "water_kg_s": 1, "draught_m3_s": 1, "piston_m3_s": 1, "ground_kw_k": 1,
         "ground_c": 0.2, "ground_swing_k": 0.5, "weekend": 0.3, "seepage_kg_s": 1.5, "lining_mass": 1,
-        "lining_kw_k": 1.5,
+        "lining_kw_k": 1.5, "lights_kw": 1, "ground_coldest_day": 0.7,
         "fine_settles_h": 0.7, "coarse_settles_h": 0.7, "cooling_kj_m3": 0.5, "drying_kg_m3": 0.7,
     }  # fmt: skip
     VARIED = (
@@ -107,8 +109,8 @@ class Station(Plant):
         fine, coarse = np.transpose([bank.actuator.caught for bank in self.equipment.banks])
         activity = np.interp(np.arange(48) / 2, list(TIMETABLE), list(TIMETABLE.values()))
         params = StationParameters(capacity, ones, self.band_k, fine, coarse, activity)
-        outdoor_m3_s = self.outdoor_air(np, params, self.first_step + self.tops, capacity).sum()
-        scale = outdoor_m3_s / REFERENCE_BLOWERS_M3_S or 1.0
+        self._most_outdoor_m3_s = self.outdoor_air(np, params, self.first_step + self.tops, capacity).sum()
+        scale = self._most_outdoor_m3_s / REFERENCE_BLOWERS_M3_S or 1.0
         extensive = StationParameters._fields[6 : StationParameters._fields.index("ground_c")]
         return params._replace(**{name: getattr(params, name) * scale for name in extensive})
 
@@ -135,7 +137,12 @@ class Station(Plant):
         )
 
     def _first_room(self, xp: Namespace, params: StationParameters, now: Weather) -> Platform:
-        air_c = _ground_c(xp, params, now)
+        # Linings take days to settle, so they start near where the season's heat balance leaves them.
+        ground_c, aired_kw_k = _ground_c(xp, params, now), AIR_KG_M3 * self._most_outdoor_m3_s / 3
+        spare_kw = params.heat_kw + params.lights_kw + aired_kw_k * (now.outdoor_temperature - ground_c)
+        settled_c = ground_c + spare_kw / (params.ground_kw_k + aired_kw_k + 1e-9)
+        coldest_c, warmest_c = self.site.limits.temperature or (0, 40)
+        air_c = xp.where(params.lining_kw_k > 0, xp.clip(settled_c, coldest_c + 1, warmest_c - 2), ground_c)
         outdoor_water = humidity_ratio(xp, now.outdoor_temperature, now.outdoor_humidity)
         water = xp.minimum(outdoor_water, humidity_ratio(xp, air_c, 70.0))
         return Platform(*(xp.asarray(value) for value in (air_c, water, 30.0, 20.0, 500.0, 0.0, air_c)))
@@ -170,6 +177,7 @@ class Station(Plant):
         heat_kw = (
             params.ground_kw_k * (_ground_c(xp, params, now) - air_c)
             + params.heat_kw * activity
+            + params.lights_kw
             + AIR_KG_M3 * outdoor_m3_s * (now.outdoor_temperature - air_c)
             + treated.heat_kw
             + from_lining_kw
@@ -212,7 +220,8 @@ class Station(Plant):
 
 
 def _ground_c(xp: Namespace, params: StationParameters, now: Weather) -> Array:
-    return params.ground_c - params.ground_swing_k * xp.cos(2 * math.pi * (now.day_of_year - 40) / 365)
+    season = xp.cos(2 * math.pi * (now.day_of_year - params.ground_coldest_day) / 365)
+    return params.ground_c - params.ground_swing_k * season
 
 
 def _speeds(bank: Bank, level: int) -> list[float]:

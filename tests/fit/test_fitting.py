@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from types import SimpleNamespace
 
+import jax
 import numpy as np
 import pytest
 import tomlkit
@@ -13,10 +14,11 @@ from controller.site import EXAMPLES, load_site
 from models.fit import showing
 from models.fit.clock import on_one_clock
 from models.fit.coverage import never_seen, too_thin
+from models.fit.observer import run_observer
 from models.fit.residual import learn_residual, trusted
 from models.fit.room import fit_room, read_room
 from models.fit.saving import replay, spread_days
-from models.fit.unknowns import Unknowns
+from models.fit.unknowns import Guess, Unknowns
 from models.training import scenarios
 from models.training.sites import plant_table
 from simulators.baselines import baseline_for
@@ -102,6 +104,25 @@ def test_a_fitted_plant_is_saved_as_a_table_that_a_site_file_takes(case, room, t
     (path := tmp_path / "site.toml").write_text(case.path.read_text() + plant_table(room))
     for saved, fitted in zip(plant_for(load_site(path)).params, room.fit.best.params, strict=True):
         assert saved == pytest.approx(fitted, rel=1e-4)
+
+
+def test_the_linings_do_not_hide_a_steady_error_in_the_heat_balance(room):
+    def lining_c(extra_kw):
+        params, gains = room.fit.best
+        wrong = params._replace(lining_kw_k=1.0, lining_mass=1e6, idle_heat_kw=params.idle_heat_kw + extra_kw)
+        estimates = run_observer(room.plant, Guess(wrong, gains), jax.device_put(room.history.strides))
+        return float(estimates.state.room.lining_c[-1])
+
+    assert lining_c(3.0) == pytest.approx(lining_c(0.0), abs=0.3)
+
+
+def test_linings_start_inside_the_limits_whatever_the_fit_made_of_the_ground():
+    plant = plant_for(site := load_site(EXAMPLES / "air-handler.toml"))
+    params = plant.params._replace(ground_c=39.0, ground_kw_k=1.0)
+    for month in 1, 8:
+        now = generate(datetime(2023, month, 9, tzinfo=site.site.timezone), 1).at(0)
+        coldest_c, warmest_c = site.limits.temperature
+        assert coldest_c < plant.first_state(np, params, now).room.lining_c < warmest_c
 
 
 def test_no_unknown_can_turn_a_size_negative(case):
