@@ -26,7 +26,10 @@ OUTSIDE_ANY_OTHER, SUSPENDED = 10.0, 0.3
 WRONG_FORECASTS = 0.06  # of the days
 
 # These would tie a policy to one hemisphere, to how one room's modules differ, or to its sensors' noise.
-UNTRUSTED = ("season_", "hottest_module", "coldest_module", "trend:", "ahead:battery_power")
+UNTRUSTED = (
+    *("season_", "hottest_module", "coldest_module", "trend:", "ahead:battery_power"),
+    *("near:hottest module", "near:coldest module", "near:dew point"),
+)
 NOISE_MINUTES = 100_003  # a prime, so that the same noise does not return at the same hour
 SURVEY_ROOMS, SURVEY_DAYS = 256, 2
 MOST_TRAITS = 16

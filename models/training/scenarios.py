@@ -16,6 +16,8 @@ from simulators.weather import KOREA, Weather, any_climate, battery_duty, genera
 PLANTS, MOST_OFF, YEARS, TIMETABLE_DAYS = 256, 0.35, 6, 14
 TIMETABLE_SHARES = {"solar": 0.5, "any hours": 0.29, "night": 0.08, "two cycles": 0.08, "idle": 0.05}
 COPIES, UNEXPLAINED = 4, 0.04  # each fitted plant is varied again, for what the fit has wrong in all of them
+# A log's samples blur how fast the air answers, and one week's trains and crowds are not the next one's.
+WANDERING = {("air_mass",): 0.25, ("fine_ug_s", "coarse_ug_s"): 0.35, ("heat_kw",): 0.25}
 SHIFTS_K = (0, -3, 3, -2, 2, -1, 1, 0)  # at the same %RH, so the dew point moves too
 SPELLS, SPELL_DAYS, FAMILIAR_SPELL_DAYS = 12, 15, 5
 
@@ -70,6 +72,7 @@ def fitted(room: FittedRoom, seed: int, local: Sequence[Weather] = ()) -> Scenar
     """
     rng, history, site = np.random.default_rng(seed), room.history, room.plant.site
     plants = [room.plant.varied(rng, UNEXPLAINED, params) for params in room.fit.ensemble * COPIES]
+    plants = [_wandered(rng, params) for params in plants]
     days = spread_days(history.whole_days())
     logged = history.weather(days)
     spells = [
@@ -88,6 +91,15 @@ def fitted(room: FittedRoom, seed: int, local: Sequence[Weather] = ()) -> Scenar
     return Scenarios(
         seed, plants, spells + [_with_load(each, logged) for each in local], list(site.forecasts)
     )
+
+
+def _wandered(rng: np.random.Generator, params: Parameters) -> Parameters:
+    for names, most in WANDERING.items():
+        by = rng.uniform(1 - most, 1 + most)
+        params = params._replace(
+            **{name: by * getattr(params, name) for name in names if name in params._fields}
+        )
+    return params
 
 
 def _with_load(weather: Weather, whole_days: Weather) -> Weather:

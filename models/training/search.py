@@ -151,7 +151,15 @@ class Search:
 
 # Dust answers within the hour, and the modes differ by a smaller share of what such a site draws.
 DUST_SEARCH = Search(
-    200, 64, 4, discount=0.998, trace=0.5, batch=256, first_temperature=0.05, last_temperature=0.002
+    rounds=450,
+    sets=64,
+    twins=4,
+    discount=0.998,
+    trace=0.25,
+    learning_rate=6e-3,
+    batch=256,
+    first_temperature=0.1,
+    last_temperature=0.004,
 )
 
 
