@@ -7,7 +7,6 @@ from benchmarks import referees
 from benchmarks.hostile import hostile_policies
 from benchmarks.manual import publish
 from controller import Controller
-from controller.site import load_site
 
 DECISIONS_A_WEEK = 7 * 96
 
@@ -39,16 +38,7 @@ def most_outside(scores, dust):
 
 
 def rows(referee):
-    scores = {name: referee.score(new) for name, new in referee.rivals.items()}
-    scores["rules"] = referee.score(supervised(referee.site))
-    weight, usual = load_site(referee.site).objective.dust_weight, scores["as-found"].get("exposure", 0)
-    costs = [
-        f"€{score['cost_per_day']:.2f} a day"
-        if "cost_per_day" in score
-        else f"{score['kw'] + weight * (score.get('exposure', 0) - usual):.2f} kW"
-        for score in scores.values()
-    ]
-    by_rules = {"rules": scores["rules"]}
+    by_rules = {"rules": referee.score(supervised(referee.site))}
     equipment = Controller.from_file(referee.site).book.equipment
     policies = hostile_policies(equipment, DECISIONS_A_WEEK + 1)
     hostile = {
@@ -57,20 +47,20 @@ def rows(referee):
         if name != "NaN"
     }
     worst = "{:.2f} % ({}, {})".format(*most_outside(hostile, dust=False))
-    if "exposure" in scores["rules"]:
+    if "exposure" in by_rules["rules"]:
         worst += f"; dust {most_outside(hostile, dust=True)[0]:.2f} %"
     missed = sum(
         score["early_starts_per_day"] + score.get("service_minutes_without_fan", 0)
         for score in (hostile | by_rules).values()
     )
-    return [referee.name, *costs, f"{most_outside(by_rules, dust=False)[0]:.2f} %", worst, f"{missed:g}"]
+    return [referee.name, f"{most_outside(by_rules, dust=False)[0]:.2f} %", worst, f"{missed:g}"]
 
 
 def main():
     folder = Path(sys.argv[1])
     table = [rows(referee) for referee in referees.battery_rooms(folder)]
     table.append(rows(referees.station(folder.with_name(f"{folder.name}-station"))))
-    header = ["Plant", "As found", "Tuned", "`rules`", "`rules` outside a limit", "Worst hostile policy"]
+    header = ["Plant", "`rules` outside a limit", "Worst hostile policy"]
     publish(
         "results.md", "hostile-referee", [*header, "Early starts and minutes without required air"], table
     )

@@ -29,7 +29,6 @@ from simulators.weather import Weather
 PAGE, KINDS = "results.md", ("battery-room", "station")
 REPORTING, CHICAGO = "korea-2022.csv", "raw/chicago-tmy3.epw.gz"
 AS_FOUND_EXPOSURE, OFF_BY, MIXTURES = 52.4, 0.3, 6
-RELEASED = Path(__file__).parents[1] / "tests/training/released"
 # From this hour, for so many hours, at so many kW of charging. Training has none like them.
 UNSEEN = {
     "three short cycles": [(at + later, 2, kw) for at in (1, 9, 17) for later, kw in ((0, 800), (4, -800))],
@@ -59,11 +58,7 @@ def outside(score: Kpis) -> str:
 
 def headline(kind: str, data: Path) -> None:
     site = site_of(kind)
-    networks = {
-        "policy": shipped(kind),
-        "0.2.0's policy": read_network(RELEASED / f"{kind}.onnx", Rulebook(site)),
-    }
-    scores = compare(plant_for(site), weather(data / REPORTING), networks)
+    scores = compare(plant_for(site), weather(data / REPORTING), {"policy": shipped(kind)})
     header, *rows = table(site, scores)
     if scores["policy"].exposure:
         rows.insert(3, ["kW at 52.4 µg/m³", *(f"{s.kw_at(AS_FOUND_EXPOSURE):.2f}" for s in scores.values())])

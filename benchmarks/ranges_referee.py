@@ -1,6 +1,7 @@
 """The range for `rules` in rooms that EnergyPlus simulates: `python -m benchmarks.ranges_referee DIR WORK`.
 
-DIR holds `referee.py` and its site files. Each room's log and score are kept in WORK, and used again.
+DIR holds `referee.py` and its site files. WORK is shared with `benchmarks.referee`, so the two use the
+same logs and scores.
 """
 
 import json
@@ -21,7 +22,7 @@ def row(referee: Path, work: Path, scenario: str) -> list[str]:
     site, log = referee / SITES[scenario], work / "trend.csv"
     options = ["--scenario", scenario]
     kept(work / "log.json", referee / "referee.py", "log", log, *options)
-    scored = kept(work / "score.json", referee / "referee.py", "score", site, *options)
+    scored = kept(work / "rules.json", referee / "referee.py", "score", site, *options)
     as_found, *_, rules = json.loads(scored["printed"]).values()
     figure = "cost_per_day" if scenario == "market" else "kw"
     true = 100 * (1 - rules[figure] / as_found[figure])

@@ -13,7 +13,6 @@ class Referee(NamedTuple):
     name: str
     site: Path
     score: Callable  # from a maker of `control(now, readings)`, to the referee's own figures
-    rivals: dict  # makers of its two baselines
 
 
 def load(folder):
@@ -37,12 +36,9 @@ def battery_rooms(folder, periods=None, **sizes):
             return referee.score(new, str(epw), room, scenario.trades, periods or referee.SCORED)
 
         site = Path(folder) / ("free-cooling.toml" if name == "free-cooling" else "site.toml")
-        yield Referee(name, site, score, {"as-found": scenario.as_found, "tuned": scenario.tuned})
+        yield Referee(name, site, score)
 
 
 def station(folder):
     referee = load(folder)
-    rivals = {"as-found": referee.as_found, "tuned": referee.tuned}
-    return Referee(
-        "station", Path(folder) / "site.toml", lambda new: referee.score(new, referee.Station()), rivals
-    )
+    return Referee("station", Path(folder) / "site.toml", lambda new: referee.score(new, referee.Station()))
