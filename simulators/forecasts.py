@@ -11,6 +11,7 @@ from controller.schema.values import MINUTES_A_DAY
 from simulators.weather import Weather
 
 Forecasts: TypeAlias = dict[str, Array]  # for each minute, the value that was expected; NaN for none
+UNRECORDED = np.inf  # in recorded forecasts: no journal says what was expected of this minute
 
 # Standard deviations. Prices are published the day before, and have none.
 ERRORS = {"outdoor_temperature": 1.0, "outdoor_humidity": 7.0}
@@ -19,17 +20,28 @@ ERROR_LASTS_MINUTES, OUTAGE_DAYS = 240, 3
 
 
 def forecast(
-    weather: Weather, names: Iterable[str], seed: int, wrong: float = 0, absent: float = 0
+    weather: Weather,
+    names: Iterable[str],
+    seed: int,
+    wrong: float = 0,
+    absent: float = 0,
+    recorded: Forecasts | None = None,
 ) -> Forecasts:
-    """On a `wrong` share of the days it is that of another time. For an `absent` share there is none."""
+    """What was `recorded`, and for the other minutes the weather with errors.
+
+    On a `wrong` share of the days it is that of another time. For an `absent` share there is none.
+    """
     rng, minute = np.random.default_rng(seed), np.arange(weather.minutes)
     day, knots = minute // MINUTES_A_DAY, np.arange(0, weather.minutes + 1, ERROR_LASTS_MINUTES)
     days, found = day[-1] + 1, {}
     for name in names:
         error = np.interp(minute, knots, rng.standard_normal(len(knots)))
         shift = rng.integers(weather.minutes, size=days) * (rng.random(days) < wrong)
-        values = getattr(weather, name)[(minute + shift[day]) % weather.minutes]
+        meant = (minute + shift[day]) % weather.minutes
+        values = getattr(weather, name)[meant]
         values = values * np.exp(RELATIVE_ERRORS.get(name, 0) * error) + ERRORS.get(name, 0) * error
+        if recorded and name in recorded:
+            values = np.where(recorded[name][meant] == UNRECORDED, values, recorded[name][meant])
         found[name] = np.where((rng.random(days) < absent)[day // OUTAGE_DAYS], np.nan, values)
     return found
 

@@ -169,14 +169,19 @@ class Reader:
 
     def forecast(self, name: str, since: float, at: float) -> Timeline:
         """The slots after `at`, as they were known then from the forecasts that had come `since`."""
-        known, query = (
-            Timeline(),
-            "SELECT slots FROM forecasts WHERE name = ? AND at BETWEEN ? AND ? ORDER BY id",
-        )
-        if self._rows("SELECT 1 FROM sqlite_master WHERE name = 'forecasts'").fetchone():
-            for (slots,) in self._rows(query, name, since, at):
-                known = known.revised(Timeline(*np.frombuffer(slots, "<f8").reshape(3, -1)))
+        known = Timeline()
+        for _, slots in self.forecasts(name, since, at):
+            known = known.revised(slots)
         return known.within(at)
+
+    def forecasts(
+        self, name: str, since: float = -math.inf, until: float = math.inf
+    ) -> Iterator[tuple[float, Timeline]]:
+        """Each one that said something new, and when it came."""
+        query = "SELECT at, slots FROM forecasts WHERE name = ? AND at BETWEEN ? AND ? ORDER BY id"
+        if self._rows("SELECT 1 FROM sqlite_master WHERE name = 'forecasts'").fetchone():
+            for at, slots in self._rows(query, name, since, until):
+                yield at, Timeline(*np.frombuffer(slots, "<f8").reshape(3, -1))
 
     def commissionings(self) -> list[Commissioning]:
         return [Commissioning(at=_moment(e.at), **e.detail) for e in self.events("commissioning")]

@@ -1,7 +1,7 @@
 """A log as the plant needs it: inputs for every minute, and readings at the start of every stride."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,8 +10,12 @@ import numpy as np
 
 from controller.core import Array
 from controller.core.snapshot import Readings
+from controller.evidence.series import DerivedSeries
+from controller.journal import History
+from controller.schema import Site
 from controller.schema.values import MINUTES_A_DAY
 from models.logs import Log, Run
+from simulators.forecasts import Forecasts
 from simulators.plants import Plant
 from simulators.weather import Weather, by_minute, clear_sky, local_clock
 
@@ -30,6 +34,7 @@ class Strides(NamedTuple):
     working: Array  # [minute, bank]
     fresh: Array  # nothing is known of the stride before
     usable: Array  # the levels of the equipment are known, and so are the weather and load
+    expected: Forecasts  # [minute] as a journal recorded them; empty without one
 
 
 @dataclass(frozen=True)
@@ -76,13 +81,35 @@ class MinuteHistory:
     def weather(self, index: Array) -> Weather:
         return Weather(*(field[index].ravel() for field in self.strides.weather))
 
+    def expected(self, index: Array) -> Forecasts:
+        """The recorded forecasts for the same minutes as `weather`."""
+        return {name: values[index].ravel() for name, values in self.strides.expected.items()}
+
 
 def history_of(plant: Plant, log: Log) -> MinuteHistory:
     step = round(log.step_s / 60)
     every = math.ceil(LEAST_STRIDE_MINUTES / step)
-    runs = [_strides(plant, run, step, every) for run in log.runs]
+    runs = [_strides(plant, run, step, every) for run in priced(plant.site, log.runs)]
     strides = jax.tree.map(lambda *fields: np.concatenate(fields), *runs)
     return MinuteHistory(strides, step * every, frozenset({*log.runs[0].readings, *log.runs[0].levels}))
+
+
+def priced(site: Site, runs: Sequence[Run]) -> Sequence[Run]:
+    """Where a journal has no published price the tariff holds, as in the report's tables.
+
+    Without a tariff the last price holds, and before a run's first the mean, so that all days cost alike.
+    """
+    if "price" not in runs[0].expected or "price" not in runs[0].readings:
+        return runs
+    mean = np.nanmean(np.concatenate([run.readings["price"] for run in runs]))
+
+    def prices(run: Run) -> Array:
+        published, none = run.readings["price"], np.zeros(len(run.time_s))
+        if site.tariff:
+            return DerivedSeries(site, History(run.time_s, none, none, none, run.readings, {}, {})).price
+        return np.where(np.isfinite(published).cumsum(), published, mean)
+
+    return [replace(run, readings=run.readings | {"price": prices(run)}) for run in runs]
 
 
 def _strides(plant: Plant, run: Run, step: int, every: int) -> Strides:
@@ -95,6 +122,7 @@ def _strides(plant: Plant, run: Run, step: int, every: int) -> Strides:
     steady = np.append(False, (mean_levels[1:] == mean_levels[:-1]).all(axis=1))
     # A meter read in the minute of a start shows the start, not the level.
     steady &= np.append(False, steady[:-1]) | (step > 1)
+    step_of_minute = np.minimum(np.arange(count * stride) // step, len(run.time_s) - 1).reshape(count, stride)
     return Strides(
         Readings(*(run.readings.get(name, unknown)[::every] for name in Readings._fields)),
         np.where(steady, run.readings.get("hvac_power", unknown), np.nan)[::every],
@@ -102,6 +130,7 @@ def _strides(plant: Plant, run: Run, step: int, every: int) -> Strides:
         np.nan_to_num(working).astype(np.int32),
         np.append(True, ~usable[:-1]),
         usable,
+        {name: values[step_of_minute] for name, values in run.expected.items()},
     )
 
 

@@ -16,6 +16,7 @@ from models.fit.observer import run_observer
 from models.fit.room import FittedRoom
 from models.fit.unknowns import Guess
 from models.rollout import Rollout, at, stacked
+from simulators.forecasts import forecast
 from simulators.kpi import Kpis
 
 DEVIATIONS = 2.0  # either way, so that a range holds 19 times in 20 if nothing else is wrong
@@ -117,10 +118,12 @@ def replay(room: FittedRoom, days: Array, networks: Sequence[Network | None]) ->
 
     proposers = [rollout.by_network(network) if network else rollout.by_rules for network in networks]
     # The first day is run twice. The first time does not count, and only brings the room to its usual state.
-    weather, settling = room.history.weather(np.vstack([days[:1], days])), MINUTES_A_DAY // rollout.period
+    run, settling = np.vstack([days[:1], days]), MINUTES_A_DAY // rollout.period
+    weather = room.history.weather(run)
+    told = forecast(weather, room.plant.site.forecasts, seed=0, recorded=room.history.expected(run))
     tallies = [
         [at(tally, slice(settling, None)) for tally in each]
-        for each in rollout.tallies(proposers, weather, room.fit.ensemble)
+        for each in rollout.tallies(proposers, weather, room.fit.ensemble, forecasts=told)
     ]
     return Replay(
         logged_kw=np.nanmean(kw, axis=1),

@@ -1,7 +1,6 @@
 """What a site's policy would have saved while it ran in shadow, from the journal alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -13,8 +12,7 @@ from controller.core.rulebook import Rulebook
 from controller.core.snapshot import Readings
 from controller.errors import Refused
 from controller.evidence.saving import LEAST_DAYS, NO_COST, Saving
-from controller.evidence.series import DerivedSeries
-from controller.journal import History, journal_path
+from controller.journal import journal_path
 from controller.policies.policy_file import find_policy
 from controller.site import Site
 from models.export import Network, read_network
@@ -25,7 +23,7 @@ from models.fit.identify import Identification
 from models.fit.room import FittedRoom
 from models.fit.saving import replay
 from models.jobs import run_jobs
-from models.logs import Run, read_log
+from models.logs import read_log
 from simulators.kpi import LIMIT_OF_ROW
 from simulators.plants import plant_for
 
@@ -57,8 +55,7 @@ def _read(site: Site, dates: list[date]) -> Shadow | Saving:
     )
     try:
         network = None if policy == "rules" else read_network(find_policy(policy), Rulebook(site))
-        log = read_log(site, [journal_path(site)], period=(starts_s[0], ends_s[-1]))
-        history = history_of(plant, replace(log, runs=tuple(_priced(site, run) for run in log.runs)))
+        history = history_of(plant, read_log(site, [journal_path(site)], period=(starts_s[0], ends_s[-1])))
     except Refused as refusal:
         return Saving(declined=f"{refusal}.")
     at_s = 60.0 * history.strides.weather.epoch_minute[:, 0]
@@ -67,15 +64,6 @@ def _read(site: Site, dates: list[date]) -> Shadow | Saving:
     if thin := too_thin(plant, history):
         return Saving(declined=thin, days_left=max(LEAST_DAYS - len(history.whole_days()), 0) or None)
     return Shadow(site, history, network)
-
-
-def _priced(site: Site, run: Run) -> Run:
-    """Where no price was published the tariff holds, as in the report's tables, and not the last price."""
-    if not (site.tariff and "price" in site.forecasts):
-        return run
-    none = np.zeros(len(run.time_s))
-    price = DerivedSeries(site, History(run.time_s, none, none, none, run.readings, {}, {})).price
-    return replace(run, readings=run.readings | {"price": price})
 
 
 def _logged_outside(book: Rulebook, readings: Readings) -> dict[str, float]:

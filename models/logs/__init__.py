@@ -2,7 +2,7 @@
 
 A file becomes a `sheet` of text. Its `columns` are matched to the site's points, and read as `stamps` and
 `cells`, which become `quantities`: a `trend` has a `series` for each. Several files are `gather`ed, then
-laid out in runs for a `log`, or minute by minute for `weather`.
+laid out in runs for a `log`, or minute by minute for `weather`. A journal also says what was `expected`.
 """
 
 from models.logs.log import Log, Run, read_log

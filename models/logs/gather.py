@@ -42,6 +42,7 @@ class Gathered:
 
     def __init__(self, site: Site, paths: Paths, wanted: list[str], expected: list[str], period: Array):
         self.notes: list[str] = []
+        self.journals: dict[Path, Array] = {}  # the times of the rows of each
         listed = map(Path, [paths] if isinstance(paths, str | Path) else paths)
         self.sources = [LogFile(path, *site.log.of_file(path.name), self.notes) for path in listed]
         self.files, known = ", ".join(str(source.path) for source in self.sources), point_names(site)
@@ -50,8 +51,10 @@ class Gathered:
             for name in source.mapping.columns.keys() - known:
                 near = get_close_matches(name, known, 1, 0)[0]
                 raise Refused(f'[{source.table}.columns] {name}: the site has no such point; is it "{near}"?')
-            if source.suffix in (".epw", ".sqlite", ".db"):
-                trend = _read_epw(site, source) if source.suffix == ".epw" else _read_journal(source, period)
+            if source.suffix == ".epw":
+                trend = _read_epw(site, source)
+            elif source.suffix in (".sqlite", ".db"):
+                self.journals[source.path], trend = _read_journal(source, period)
             else:
                 trend = read_trend(site, columns := open_trend(source, wanted, expected))
                 self._offers += [columns] if columns.free else []
@@ -93,7 +96,7 @@ class Gathered:
             self.points.setdefault(point, []).append(series)
 
 
-def _read_journal(source: LogFile, period: tuple[float, float]) -> Parts:
+def _read_journal(source: LogFile, period: tuple[float, float]) -> tuple[Array, Parts]:
     with Reader(source.path) as reader:
         history = reader.history(*period)
     if not len(history.at):
@@ -101,7 +104,7 @@ def _read_journal(source: LogFile, period: tuple[float, float]) -> Parts:
     interval_s = np.maximum(history.lasts_s, 60.0).astype(float)
     found = {name: values.astype(float) for name, values in history.columns().items()}
     found |= {name: np.where(believable(name, x), x, np.nan) for name, x in found.items() if name in SENSORS}
-    return {(name, "0"): Series(history.at, values, interval_s) for name, values in found.items()}
+    return history.at, {(name, "0"): Series(history.at, x, interval_s) for name, x in found.items()}
 
 
 def _read_epw(site: Site, source: LogFile) -> Parts:

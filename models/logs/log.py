@@ -1,7 +1,7 @@
 """Trend logs and journals as `fit` takes them: on an even grid of time, in unbroken runs."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from controller.core import Array
 from controller.errors import Refused
 from controller.schema import Site
 from models.logs.columns import MODULES
+from models.logs.expected import expected_at, expected_notes
 from models.logs.gather import ALWAYS, Gathered, Paths, point_names, when
 from models.logs.quantities import SENSORS, SUMMARIES
 from models.logs.series import FINEST_S, LATE, Series
@@ -29,6 +30,7 @@ class Run:
     readings: dict[str, Array]  # [n] at `time_s`
     levels: dict[str, Array]  # [n] of each actuator, at `time_s`
     duty: dict[str, Array]  # [n, level] the share of the step after `time_s` spent at each level
+    expected: dict[str, Array] = field(default_factory=dict)  # [n] journalled forecasts for `time_s`
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,12 @@ def read_log(
         series = [one for parts in found.points.values() for one in parts]
     time_s, silences = _grid(series, step_s)
     del series
-    if not (runs := _lay_out(site, found.points, leading, time_s, silences, step_s) if len(time_s) else ()):
+    whole = Run(time_s, {}, {}, {}, expected_at(site, found.journals, time_s))
+    if not (runs := _lay_out(site, found.points, leading, whole, silences, step_s) if len(time_s) else ()):
         raise Refused(f"{found.files}: the log is too short or too broken for a step of {step_s / 60:g} min")
     missing = [f"not in the log: {', '.join(found.missing)}"] if found.missing else []
-    return Log(step_s, runs, (*found.notes, *missing, *_coverage(site, runs, step_s)))
+    notes = *found.notes, *missing, *expected_notes(whole.expected), *_coverage(site, runs, step_s)
+    return Log(step_s, runs, notes)
 
 
 def _own_step_s(series: Sequence[Series]) -> float:
@@ -83,12 +87,12 @@ def _lay_out(
     site: Site,
     points: dict[str, list[Series]],
     leading: list[str],
-    time_s: Array,
+    whole: Run,
     silences: Array,
     step_s: float,
 ) -> tuple[Run, ...]:
-    """A run lasts while some `leading` sensor is known. Each of `points` is let go once it is laid out."""
-    whole, wander_s = Run(time_s, {}, {}, {}), SLACK * step_s / 5
+    """A run lasts while some `leading` sensor is known. Each of `points` is let go once it is in `whole`."""
+    time_s, wander_s = whole.time_s, SLACK * step_s / 5
 
     def put(table: dict[str, Array], name: str, values: Array, kind: type = float) -> None:
         """One file may have each module, and another their summary."""
@@ -122,7 +126,7 @@ def _lay_out(
     known: Array = np.flatnonzero(np.any([np.isfinite(whole.readings[name]) for name in names], axis=0))
     breaks = np.flatnonzero(np.diff(time_s[known]) > LATE * step_s) + 1
     stretches = [slice(rows[0], rows[-1] + 1) for rows in np.split(known, breaks) if len(rows)]
-    tables = whole.readings, whole.levels, whole.duty
+    tables = whole.readings, whole.levels, whole.duty, whole.expected
     return tuple(Run(time_s[i], *({name: x[i] for name, x in t.items()} for t in tables)) for i in stretches)
 
 

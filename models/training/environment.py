@@ -69,10 +69,9 @@ class SiteEnvironment:
         self.rollout = Rollout(plant)
         self.book, self.kpi = self.rollout.book, self.rollout.kpi
         self.decisions_a_day = max(1, MINUTES_A_DAY // self.rollout.period)
-        # Cut to whole days, one stretch runs into the next with at most one jump of the clock.
-        whole = [w.at(slice(w.minutes // MINUTES_A_DAY * MINUTES_A_DAY or None)) for w in scenarios.weather]
-        joined = Weather(*map(np.concatenate, zip(*whole, strict=True)))
-        told = forecast(joined, scenarios.forecasts, seed, WRONG_FORECASTS, scenarios.absent)
+        joined: Weather = jax.tree.map(_end_to_end, *scenarios.weather)
+        recorded = jax.tree.map(_end_to_end, *scenarios.recorded or [{}])
+        told = forecast(joined, scenarios.forecasts, seed, WRONG_FORECASTS, scenarios.absent, recorded)
         noise = np.random.default_rng(seed).standard_normal((NOISE_MINUTES, NOISES))
         arrays = Arrays(joined, told, noise, stacked(scenarios.plants), _traits(scenarios.plants))
         self.arrays: Arrays = jax.tree.map(jnp.asarray, arrays)
@@ -174,6 +173,11 @@ def true_state(episode: Episode) -> Array:
 
 def penalties(limits: Iterable[str]) -> Array:
     return np.array([OUTSIDE.get(limit, OUTSIDE_ANY_OTHER) for limit in limits])
+
+
+def _end_to_end(*stretches: Array) -> Array:
+    """Cut to whole days, one stretch runs into the next with at most one jump of the clock."""
+    return np.concatenate([each[: len(each) // MINUTES_A_DAY * MINUTES_A_DAY or None] for each in stretches])
 
 
 def _forecast_behind(feature: str) -> str | None:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.core import Array
 from controller.schema.values import MINUTES_A_DAY
+from models.fit.history import MinuteHistory
 from models.fit.room import FittedRoom
 from models.fit.saving import spread_days
+from simulators.forecasts import UNRECORDED, Forecasts
 from simulators.plants import Parameters, Plant
 from simulators.timetables import TIMETABLES, any_hours, on_timetable
 from simulators.weather import KOREA, Weather, any_climate, battery_duty, generate
@@ -20,6 +23,10 @@ COPIES, UNEXPLAINED = 4, 0.04  # each fitted plant is varied again, for what the
 WANDERING = {("air_mass",): 0.25, ("fine_ug_s", "coarse_ug_s"): 0.35, ("heat_kw",): 0.25}
 SHIFTS_K = (0, -3, 3, -2, 2, -1, 1, 0)  # at the same %RH, so the dew point moves too
 SPELLS, SPELL_DAYS, FAMILIAR_SPELL_DAYS = 12, 15, 5
+LOAD = ("battery_power", "state_of_charge", "price")
+MOST_ABSENT = (
+    0.9  # a forecast that the logged days lack more often than this cannot be learnt, and is left out
+)
 
 
 class Scenarios(NamedTuple):
@@ -28,6 +35,7 @@ class Scenarios(NamedTuple):
     weather: Sequence[Weather]
     forecasts: Sequence[str] = ()  # those that the policy may be given
     absent: float = 0.1  # the share of the time for which each is missing
+    recorded: Sequence[Forecasts] = ()  # for each stretch of weather, what a journal says was expected
 
 
 def generic(plant: Plant, seed: int, local: Sequence[Weather] = ()) -> Scenarios:
@@ -68,29 +76,28 @@ def _on_timetables(weather: Weather, rng: np.random.Generator) -> Iterator[Weath
 def fitted(room: FittedRoom, seed: int, local: Sequence[Weather] = ()) -> Scenarios:
     """The logged days, also warmer and colder; a generated spell for each month; and any `local` weather.
 
-    The battery's load and the prices are always those of logged days.
+    The battery's load and the prices are always those of logged days. Whatever comes from a logged day
+    brings its recorded forecasts with it.
     """
     rng, history, site = np.random.default_rng(seed), room.history, room.plant.site
     plants = [room.plant.varied(rng, UNEXPLAINED, params) for params in room.fit.ensemble * COPIES]
     plants = [_wandered(rng, params) for params in plants]
     days = spread_days(history.whole_days())
-    logged = history.weather(days)
-    spells = [
-        _with_load(logged, history.weather(np.roll(days, place, axis=0)))._replace(
-            outdoor_temperature=logged.outdoor_temperature + shift_k
-        )
-        for place, shift_k in enumerate(SHIFTS_K)
-    ]
+    logged, expected, spells = history.weather(days), history.expected(days), []
+    for place, shift_k in enumerate(SHIFTS_K):
+        shifted = logged._replace(outdoor_temperature=logged.outdoor_temperature + shift_k)
+        told = {name: x + shift_k * (name == "outdoor_temperature") for name, x in expected.items()}
+        spells.append(_with_load(shifted, told, history, np.roll(days, place, axis=0)))
     daily_c = history.strides.weather.outdoor_temperature[days].mean(axis=(1, 2))
     for spell in range(SPELLS):
         start = datetime(2023, 1, 2, tzinfo=site.site.timezone) + timedelta(spell * 365 // SPELLS)
         generated = generate(start, SPELL_DAYS, int(rng.integers(2**31)), any_climate(rng))
         if abs(daily_c - generated.outdoor_temperature.mean()).min() <= max(SHIFTS_K):
             generated = generated.at(slice(FAMILIAR_SPELL_DAYS * MINUTES_A_DAY))
-        spells.append(_with_load(generated, history.weather(rng.choice(days, SPELL_DAYS))))
-    return Scenarios(
-        seed, plants, spells + [_with_load(each, logged) for each in local], list(site.forecasts)
-    )
+        spells.append(_with_load(generated, {}, history, rng.choice(days, SPELL_DAYS)))
+    weather, recorded = zip(*spells, *(_with_load(each, {}, history, days) for each in local), strict=True)
+    names = [name for name in site.forecasts if np.isnan(expected.get(name, 0)).mean() <= MOST_ABSENT]
+    return Scenarios(seed, plants, weather, names, recorded=recorded)
 
 
 def _wandered(rng: np.random.Generator, params: Parameters) -> Parameters:
@@ -102,9 +109,14 @@ def _wandered(rng: np.random.Generator, params: Parameters) -> Parameters:
     return params
 
 
-def _with_load(weather: Weather, whole_days: Weather) -> Weather:
-    minute = np.unwrap(weather.minute_of_week % MINUTES_A_DAY, period=MINUTES_A_DAY)
-    load = whole_days.at(minute % whole_days.minutes)
-    return weather._replace(
-        battery_power=load.battery_power, state_of_charge=load.state_of_charge, price=load.price
+def _with_load(
+    weather: Weather, told: Forecasts, history: MinuteHistory, days: Array
+) -> tuple[Weather, Forecasts]:
+    """The weather and its recorded forecasts, each with the load of these logged days."""
+    load, expected = history.weather(days), history.expected(days)
+    minute = np.unwrap(weather.minute_of_week % MINUTES_A_DAY, period=MINUTES_A_DAY) % load.minutes
+    unrecorded = np.broadcast_to(UNRECORDED, weather.minutes)
+    return (
+        weather._replace(**{name: getattr(load, name)[minute] for name in LOAD}),
+        {name: x[minute] if name in LOAD else told.get(name, unrecorded) for name, x in expected.items()},
     )

@@ -60,9 +60,15 @@ def train_site(job: TrainingJob, console: Console) -> TrainedSite:
             "Your room will differ, so no saving can be predicted for it."
         )
 
-    console.print("Training, which takes a few minutes.")
     given = job.seed, job.weather
-    env = SiteEnvironment(plant, scenarios.fitted(room, *given) if room else scenarios.generic(plant, *given))
+    chosen = scenarios.fitted(room, *given) if room else scenarios.generic(plant, *given)
+    for name in (name for name in site.forecasts if name not in chosen.forecasts):
+        console.print(
+            f"The journal has too few forecasts of {name} to learn from, so the policy is trained without "
+            "them. Train again when they have been coming for some weeks."
+        )
+    console.print("Training, which takes a few minutes.")
+    env = SiteEnvironment(plant, chosen)
     with Progress(console=console, transient=True) as bar:
         task = bar.add_task("", total=1)
         network = train(env, job.effort, job.method, lambda share: bar.update(task, completed=share))

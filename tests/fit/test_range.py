@@ -7,9 +7,9 @@ from controller.evidence.estimates import add_estimates
 from controller.evidence.record import Record
 from controller.site import load_site
 from models.fit.ensemble import plausible
+from models.fit.history import priced
 from models.fit.least_squares import Linearised
 from models.fit.saving import Replay
-from models.fit.shadow import _priced
 from models.logs import Run
 from simulators.plants import plant_for
 from simulators.weather import generate
@@ -94,8 +94,15 @@ def test_sixteen_days_of_shadow_give_a_range_that_later_bad_days_do_not_take_awa
     assert 0 < np.diff(saving.means["module_temperatures"]) < 4
 
 
-def test_the_tariff_holds_where_no_price_was_published(tmp_path):
-    prices = {"forecasts.price": {"device": "weather", "topic": "price"}, "tariff": [{"price": 0.2}]}
-    run = Run(1.8e9 + 60.0 * np.arange(3), {"price": np.array([-0.5, np.nan, np.nan])}, {}, {})
-    priced = _priced(load_site(site_file(tmp_path, prices)), run)
-    assert priced.readings["price"].tolist() == [-0.5, 0.2, 0.2]
+@pytest.mark.parametrize(
+    ("tariff", "wanted"),
+    [([{"price": 0.2}], [0.2, 0.2, 0.2, -0.5, 0.2, 1.5]), ([], [0.5] * 3 + [-0.5, np.nan, 1.5])],
+)
+def test_where_no_price_was_published_the_tariff_holds_or_else_a_usual_price(tmp_path, tariff, wanted):
+    changes = {"forecasts.price": {"device": "weather", "topic": "price"}, "tariff": tariff}
+    runs = [
+        Run(start_s + 60.0 * np.arange(3), {"price": np.array(prices)}, {}, {}, {"price": np.zeros(3)})
+        for start_s, prices in {1.7e9: [np.nan] * 3, 1.8e9: [-0.5, np.nan, 1.5]}.items()
+    ]
+    found = [run.readings["price"] for run in priced(load_site(site_file(tmp_path, changes)), runs)]
+    assert np.concatenate(found) == pytest.approx(wanted, nan_ok=True)
