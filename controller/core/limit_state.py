@@ -14,7 +14,7 @@ LOOK_AHEAD_S = 120.0
 JUMP_MARGINS = 6  # a reading that jumps this far is a glitch or a new value, and no trend
 PATIENCE_S = 180.0  # a demand gets this long to show its effect
 BLOCKED_PATIENCE_S = 600.0  # and this long if it could not be met, so that `min_off` winds nothing up
-VALVE_STROKE_S = 60.0  # a valve has no starts to spare, so it comes off a step this soon
+SHORT_RUN_S = 60.0  # a valve or a humidifier may come off a step this soon
 DROOP = 0.25  # margins, from one of its stages to the next
 RH_SHARE_K = 0.055  # %RH falls by this share for each kelvin of warming
 GUARD, GUARD_FROM = 2.0, 0.4  # deadbands from the margin, once there is this much deadband
@@ -99,11 +99,11 @@ def advance_limits(
                 deadband + (past & followed & (fast > 0) & (last.fast <= 0)) * 0.5, MOST_DEADBAND
             )
 
-    clear = ahead < droop - (table.margin * (1 + deadband * table.widens) + table.hysteresis)
+    clear = ahead < droop - (table.margin * (1 + deadband * ~table.cycles_freely) + table.hysteresis)
     if may(xp, (demand + ~clear) @ known):
         # What stops cannot start again for a while, so equipment comes off one step at a time.
         step_down = (meets * (meets < xp.where(clear, demand, delivered)[:, None])).max(axis=1)
-        settled = steady_s >= np.where(table.modulates, VALVE_STROKE_S, PATIENCE_S)
+        settled = steady_s >= np.where(table.cycles_freely, SHORT_RUN_S, PATIENCE_S)
         demand = xp.where(clear & settled, step_down, xp.maximum(demand, step_down * ~clear))
         demand = demand * ~(clear & (near[table.opposite] | (last.known & ~followed)))
     if may(xp, deadband @ table.humidity > GUARD_FROM):

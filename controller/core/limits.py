@@ -126,8 +126,8 @@ class LimitTable:
             np.array([row.name == name for row in rows])
             for name in ("too cold", "too dry", "too humid", "hottest module")
         )
-        # A wider deadband spares a compressor. For steam or a valve it would only cost energy.
-        self.widens = ~(self.humidity_floor | self.modulates)
+        # Long runs and a wide deadband spare a compressor. For steam or a valve they only cost energy.
+        self.cycles_freely = self.humidity_floor | self.modulates
         self.humidity = np.array([row.quantity == "room humidity" for row in rows])
         self.needs_air = np.array([row.quantity in ("room temperature", DEW_GAP) for row in rows])
         self.floor_c = max((self.bound + self.margin)[self.room_floor], default=-np.inf)

@@ -162,12 +162,13 @@ def limits(book: Rulebook) -> Iterator[Clause]:
             opposite and f"It takes {listed(opposite)} to level 0.",
             f"It may use {remedies}." if remedies else "This site has nothing to switch on against it.",
             floored and f"For this it does not cool the room below {figure(table.floor_c)} °C.",
-            table.widens[at] and "For some days after a breach, it releases later.",
+            f"It may release {duration(limit_state.SHORT_RUN_S)} after it began."
+            if table.cycles_freely[at]
+            else "For some days after a breach, it releases later.",
             row.modulates
             and "A valve answers quickly. So the trend starts it only if it would pass the limit itself, "
             "unless the limit was passed several times lately. Its second and third stages each start and "
-            f"release {figure(limit_state.DROOP * row.margin)} {row.unit} further out, and it closes a stage "
-            f"every {duration(limit_state.VALVE_STROKE_S)}.",
+            f"release {figure(limit_state.DROOP * row.margin)} {row.unit} further out.",
             table.humidity_ceiling[at]
             and with_role(book, "cooling")
             and "Cooling raises %RH before it dries the air. That part of a rise calls for no further stage.",

@@ -64,6 +64,11 @@ def test_a_dry_spell_does_not_keep_the_humidifier_on_for_longer_afterwards():
     assert of("humidifier", room.ticks(30, OFF, room_humidity=42.5))[-1] == 0
 
 
+def test_a_humidifier_may_stop_after_a_minute():
+    story = Room().follow("room_humidity", [42.0, 42.4], OFF)
+    assert of("humidifier", story) == [1, 0]
+
+
 def test_a_valve_holds_the_room_at_the_margin_and_closes_within_a_minute():
     room = station(AIR_HANDLER)
     warmest = room.controller.site.limits.temperature[1] - 0.5
