@@ -38,9 +38,9 @@ figures: .venv/full
 	$(BENCHMARK).papers $(DATA)/korea-2021.csv
 	$(BENCHMARK).learners
 	$(BENCHMARK).fits $(DATA)
-	$(BENCHMARK).referee $(REFEREE) $$(mktemp -d)
+	work=$$(mktemp -d) && $(BENCHMARK).referee $(dir $(REFEREE:/=)) $$work --sizes --second-round \
+		&& $(BENCHMARK).ceiling $(DATA) $(dir $(REFEREE:/=)) $$work && $(BENCHMARK).ranges_referee $(REFEREE) $$work
 	$(BENCHMARK).ranges $$(mktemp -d)
-	$(BENCHMARK).ranges_referee $(REFEREE) $$(mktemp -d)
 	$(BENCHMARK).trials
 	$(BENCHMARK).decade
 	$(BENCHMARK).year
