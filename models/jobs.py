@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from controller.errors import Refused
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 CONNECT_S = 10
+DIED = "a worker died at its job, perhaps for lack of memory"
 
 
 def run_jobs(
@@ -68,21 +70,37 @@ def _keep(result: object, path: Path) -> None:
 
 
 def _backend(workers: int | None, scheduler: str | None) -> AbstractContextManager[Any]:
-    return _cluster(scheduler) if scheduler else joblib.parallel_config("loky", n_jobs=workers or -1)
+    return _cluster(scheduler) if scheduler else _processes(workers)
+
+
+@contextmanager
+def _processes(workers: int | None) -> Iterator[None]:
+    try:
+        with joblib.parallel_config("loky", n_jobs=workers or -1):
+            yield
+    except BrokenExecutor:
+        raise Refused(f"{DIED}; run fewer jobs at a time") from None
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ModuleNotFoundError:
         raise Refused("--scheduler needs Dask: install Airwarden with its [cluster] extra") from None
     try:
         client = Client(address, timeout=CONNECT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise Refused(f"--scheduler {address}: no Dask scheduler answers there ({error})") from None
-    with client, joblib.parallel_config("dask", n_jobs=-1):
-        yield
+    with client, joblib.parallel_config("dask", n_jobs=-1, wait_for_workers_timeout=CONNECT_S):
+        try:
+            joblib.effective_n_jobs()  # it waits for a first worker, and wakes a cluster that scales itself
+        except TimeoutError:
+            raise Refused(f"--scheduler {address}: it has no worker; start one with `dask worker`") from None
+        try:
+            yield
+        except KilledWorker:
+            raise Refused(f"--scheduler {address}: {DIED}") from None
 
 
 @contextmanager

@@ -8,6 +8,9 @@ from controller.errors import Refused
 from models import jobs
 from models.jobs import run_jobs
 
+# A scheduler opens an HTTP port even without a dashboard, by default on every interface.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+
 
 def square_unless_blocked(folder, number):
     if (folder / f"blocked-{number}").exists():
@@ -48,17 +51,26 @@ def test_jobs_run_in_other_processes_and_come_back_in_order():
 
 def test_a_scheduler_sends_the_same_jobs_to_its_workers():
     distributed = pytest.importorskip("distributed")
-    # A scheduler opens an HTTP port even without a dashboard, by default on every interface.
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp", **local) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, protocol="tcp", **LOOPBACK) as cluster:
         address, pids = cluster.scheduler_address, {nanny.pid for nanny in cluster.workers.values()}
         results = run_jobs(lambda n: (n, os.getpid()), range(12), "Numbers", scheduler=address)
     assert [number for number, _ in results] == list(range(12))
     assert {pid for _, pid in results} <= pids
+
+
+def test_a_worker_that_dies_is_told_without_a_traceback():
+    with pytest.raises(Refused, match="a worker died"):
+        run_jobs(os._exit, [1, 1], "Exits", workers=2)
+
+
+def test_a_scheduler_with_no_worker_is_named(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(jobs, "CONNECT_S", 1)
+    with (
+        distributed.LocalCluster(n_workers=0, protocol="tcp", **LOOPBACK) as cluster,
+        pytest.raises(Refused, match=f"{cluster.scheduler_address}: it has no worker"),
+    ):
+        run_jobs(abs, [1], "Sizes", scheduler=cluster.scheduler_address)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
