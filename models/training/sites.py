@@ -46,6 +46,9 @@ def train_site(job: TrainingJob, console: Console) -> TrainedSite:
     site, plant, room = job.site, plant_for(job.site), None
     if job.logged:
         console.print(*job.logged.notes, sep="\n", soft_wrap=True)
+        if "price" in site.forecasts and "price" not in job.logged.history.logged:
+            instead = "at the rates of [[tariff]]" if site.tariff else "as if the price never changed"
+            console.print(f"The log has no `price`, so the policy is trained and judged {instead}.")
         if not (trouble := too_thin(plant, job.logged.history)):
             with console.status("Fitting"):
                 room = fit_room(job.logged)
