@@ -55,6 +55,10 @@ def recommend(site: Site, replay: Replay) -> Recommendation:
         if cheaper
         else f"It is no cheaper to run than `rules`: the gain is {gain} % on average{counting}.",
     ]
+    dearer = fmean(its.mean_cost - theirs.mean_cost for its, theirs in zip(policy, rules, strict=True))
+    if cheaper and dearer > 0:
+        share = dearer / max(abs(fmean(score.mean_cost for score in rules)), 1e-9)
+        words.append(f"For that, its {of} is {percent(share)} above that of `rules`.")
     if each.mean() < SMALL_GAIN and not only_it_holds:
         words.append("That is little: `rules` would serve nearly as well.")
     words.append(
@@ -73,18 +77,24 @@ def gains(replay: Replay) -> Array:
 
 
 def replay_table(replay: Replay) -> Table:
-    dusty = replay.logged_exposure is not None
-    title = f"Simulated on {replay.days} logged days, in the best fit"
+    dusty, best = replay.logged_exposure is not None, replay.scores[RULES][0]
+    priced = best.mean_cost != best.mean_kw
     table = new_table(
-        title, "Controller", "Mean kW", *["Dust"] * dusty, "Outside a limit", "Starts a day", "Overridden"
+        f"Simulated on {replay.days} logged days, in the best fit",
+        *("Controller", "Mean kW", *["Cost a day"] * priced, *["Dust"] * dusty),
+        *("Outside a limit", "Starts a day", "Overridden"),
     )
-    table.add_row("as logged", number(replay.logged_kw[0], 2), *[number(replay.logged_exposure)] * dusty)
+
+    def used(kw: float, cost_per_h: float, exposure: float | None) -> list[str]:
+        return [number(kw, 2), *[number(24 * cost_per_h, 2)] * priced, *[number(exposure)] * dusty]
+
+    logged = used(replay.logged_kw[0], replay.logged_costs[0].mean(), replay.logged_exposure)
+    table.add_row("as logged", *logged)
     for name, place in {"rules": RULES, "new policy": POLICY}.items():
         score = replay.scores[place][0]
         table.add_row(
             name,
-            number(score.mean_kw, 2),
-            *[number(score.exposure)] * dusty,
+            *used(score.mean_kw, score.mean_cost, score.exposure),
             percent(max(score.outside.values(), default=0)),
             number(score.starts_a_day, 0),
             percent(score.overridden),

@@ -3,7 +3,7 @@ import pytest
 
 from controller.site import EXAMPLES, load_site
 from models.fit.saving import Replay
-from models.training.recommendation import recommend
+from models.training.recommendation import recommend, replay_table
 from simulators.kpi import Kpis
 
 
@@ -40,6 +40,22 @@ def test_a_dearer_policy_is_worth_using_where_only_it_holds_a_limit():
     assert "no cheaper to run than `rules`: the gain is −2.5 %" in words
     assert not verdict([2.05] * 4, outside=0.004, rules_outside=0.006).use
     assert not verdict([2.05] * 4, outside=0.03, rules_outside=0.07).use
+
+
+def test_a_gain_that_is_bought_with_more_energy_says_how_much():
+    use, words = verdict([2.2] * 4, kind="station", pm10=29.0)
+    assert use
+    assert "its energy is 10.0 % above that of `rules`" in words
+    assert "above that of" not in verdict([1.8] * 4).words
+
+
+def test_the_table_has_the_cost_where_there_are_prices():
+    def costs(price):
+        score = Kpis(28, 2.0, 2.0 * price, 2.0 * price, {}, 0, 0, 0, 10, 0, 0.1)
+        replay = Replay(np.array([3.0]), np.full((1, 28), 3.0 * price), {}, 0.01, [[score]] * 2, [])
+        return {column.header: [*column.cells] for column in replay_table(replay).columns}.get("Cost a day")
+
+    assert (costs(1.0), costs(0.25)) == (None, ["18.00", "12.00", "12.00"])
 
 
 def test_a_loss_that_the_total_allows_is_warned_of():
