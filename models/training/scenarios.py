@@ -24,9 +24,7 @@ WANDERING = {("air_mass",): 0.25, ("fine_ug_s", "coarse_ug_s"): 0.35, ("heat_kw"
 SHIFTS_K = (0, -3, 3, -2, 2, -1, 1, 0)  # at the same %RH, so the dew point moves too
 SPELLS, SPELL_DAYS, FAMILIAR_SPELL_DAYS = 12, 15, 5
 LOAD = ("battery_power", "state_of_charge", "price")
-MOST_ABSENT = (
-    0.9  # a forecast that the logged days lack more often than this cannot be learnt, and is left out
-)
+MOST_ABSENT = 0.9  # a forecast that the logged days lack more often than this cannot be learnt
 
 
 class Scenarios(NamedTuple):
