@@ -235,9 +235,9 @@ class TestRemediesWithNoEffect:
 
     def test_a_humidifier_that_cycles_on_noise_alone_is_kept_on_to_prove_the_reading(self):
         room = Room()
-        story = room.follow("room_humidity", [41.9, 42.6, 42.6, 42.6, 42.6, 42.6] * 100, OFF)
-        assert 0.4 < np.mean(of("humidifier", story[:120])) < 0.9
-        assert of("humidifier", story[240:340]) == [1] * 100
+        story = room.follow("room_humidity", [41.9, 42.6, 42.6, 42.6, 42.6, 42.6] * 160, OFF)
+        assert sum(of("humidifier", story[:720])) == 120  # two hours of steam, a minute at a time
+        assert of("humidifier", story[740:840]) == [1] * 100
         assert HUMIDITY in room.last.alarms
 
     def test_one_that_another_controller_cycles_raises_nothing(self):
