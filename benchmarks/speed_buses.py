@@ -107,8 +107,9 @@ async def _time_ticks(path: Path) -> tuple[dict[str, float], dict[str, float]]:
             daemon.tick()
 
         async def bare() -> None:
-            for request in daemon.field.drivers["bms"].requests:
-                references = [each for source in request.sources for each in properties_polled(source.point)]
+            for request in (driver := daemon.field.drivers["bms"]).requests:
+                points = [driver.source_of[cell].point for cell in request.cells]
+                references = [each for point in points for each in properties_polled(point)]
                 wanted = []
                 for name, own in groupby(references, lambda each: each.object):
                     wanted += [name, [each.property for each in own]]
